@@ -1,0 +1,173 @@
+// Package raster holds images at their decoded depth, the float32 planes that
+// methods compute on, and the tone curves, filters and resampling between them.
+package raster
+
+import (
+	"image"
+
+	"imgsep/internal/vec"
+)
+
+// Depth is how an Image stores a sample.
+type Depth int
+
+// The depths, in bits a sample.
+const (
+	Uint8   Depth = 8
+	Uint16  Depth = 16
+	Float32 Depth = 32
+)
+
+// Image is a picture at its decoded depth, stored one channel after another.
+// Only the slice that Depth names is set.
+type Image struct {
+	Width, Height int
+	// Channels is 1 for grey and 3 for RGB, or any number if Bands is set.
+	Channels int
+	// Bands says that the channels are separate measurements, such as a microscope's, and not a colour.
+	Bands bool
+	Depth Depth
+	// White is the stored value that reads as 1: 255, 65535, or any positive number for floats.
+	White float32
+	U8    []uint8
+	U16   []uint16
+	F32   []float32
+	// Alpha is the opacity as a one-channel image, not multiplied into the colours; nil if opaque.
+	Alpha *Image
+}
+
+// New returns a black image. A float image has White 1.
+func New(width, height, channels int, depth Depth) *Image {
+	m := &Image{Width: width, Height: height, Channels: channels, Depth: depth}
+	n := width * height * channels
+	switch depth {
+	case Uint8:
+		m.U8, m.White = make([]uint8, n), 255
+	case Uint16:
+		m.U16, m.White = make([]uint16, n), 65535
+	case Float32:
+		m.F32, m.White = make([]float32, n), 1
+	}
+	return m
+}
+
+// Blank returns a black image with the size, alpha and units of m. A zero depth keeps that of m.
+func (m *Image) Blank(channels int, depth Depth) *Image {
+	if depth == 0 {
+		depth = m.Depth
+	}
+	out := New(m.Width, m.Height, channels, depth)
+	out.Alpha = m.Alpha
+	if depth == Float32 {
+		out.White = m.White
+	}
+	return out
+}
+
+// Bounds returns the rectangle from 0,0 that m covers.
+func (m *Image) Bounds() image.Rectangle { return image.Rect(0, 0, m.Width, m.Height) }
+
+// Offset returns the index of a sample in U8, U16 or F32.
+func (m *Image) Offset(c, x, y int) int { return (c*m.Height+y)*m.Width + x }
+
+// ReadRow fills dst with channel c from x,y rightwards, as 0..1 decoded by tone.
+// A nil tone leaves the values encoded. A grey image answers for any channel.
+func (m *Image) ReadRow(dst []float32, c, x, y int, tone *Tone) {
+	at := m.Offset(min(c, m.Channels-1), x, y)
+	switch m.Depth {
+	case Uint8:
+		table := tone.fromBytes()
+		for i, v := range m.U8[at : at+len(dst)] {
+			dst[i] = table[v]
+		}
+		return
+	case Uint16:
+		for i, v := range m.U16[at : at+len(dst)] {
+			dst[i] = float32(v)
+		}
+		vec.Scale(dst, dst, 1/m.White)
+	case Float32:
+		vec.Scale(dst, m.F32[at:], 1/m.White)
+	}
+	tone.Decode(dst)
+}
+
+// WriteRow stores src, encoded by tone, in channel c from x,y rightwards, and may overwrite src.
+// Integer depths round and clip to 0..1; floats are kept unclipped.
+func (m *Image) WriteRow(src []float32, c, x, y int, tone *Tone) {
+	at := m.Offset(c, x, y)
+	switch m.Depth {
+	case Uint8:
+		tone.toBytes(m.U8[at:at+len(src)], src)
+	case Uint16:
+		tone.Encode(src)
+		vec.Clamp(src, src, 0, 1)
+		dst := m.U16[at : at+len(src)]
+		for i, v := range src {
+			dst[i] = uint16(v*65535 + 0.5)
+		}
+	case Float32:
+		tone.Encode(src)
+		vec.Scale(m.F32[at:], src, m.White)
+	}
+}
+
+// Read fills dst with channel c from the corner at, as ReadRow does. Beyond the image its edge repeats.
+func (m *Image) Read(dst Plane, c int, at image.Point, tone *Tone) {
+	dst.fillClamped(at, m.Width, m.Height, func(row []float32, x, y int) { m.ReadRow(row, c, x, y, tone) })
+}
+
+// Write stores the part of src that falls on area, as WriteRow does. The corner of src lies at at.
+func (m *Image) Write(src Plane, c int, at image.Point, area image.Rectangle, tone *Tone) {
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		m.WriteRow(src.Row(y - at.Y)[area.Min.X-at.X:area.Max.X-at.X], c, area.Min.X, y, tone)
+	}
+}
+
+// Planes returns every channel of m whole. For large images, use tiles or Reduce.
+func (m *Image) Planes(tone *Tone) []Plane { return m.Reduce(1, tone) }
+
+// FromPlanes returns the image whose channels are planes, encoded by tone.
+func FromPlanes(planes []Plane, depth Depth, tone *Tone) *Image {
+	m := New(planes[0].W, planes[0].H, len(planes), depth)
+	for c, p := range planes {
+		m.Write(p.Clone(), c, image.Point{}, m.Bounds(), tone)
+	}
+	return m
+}
+
+// Crop returns a copy of the part of m inside area, which must lie within m.
+func (m *Image) Crop(area image.Rectangle) *Image {
+	out := New(area.Dx(), area.Dy(), m.Channels, m.Depth)
+	out.White, out.Bands = m.White, m.Bands
+	for c := range m.Channels {
+		for y := range out.Height {
+			from, to := m.Offset(c, area.Min.X, area.Min.Y+y), out.Offset(c, 0, y)
+			switch m.Depth {
+			case Uint8:
+				copy(out.U8[to:to+out.Width], m.U8[from:])
+			case Uint16:
+				copy(out.U16[to:to+out.Width], m.U16[from:])
+			case Float32:
+				copy(out.F32[to:to+out.Width], m.F32[from:])
+			}
+		}
+	}
+	if m.Alpha != nil {
+		out.Alpha = m.Alpha.Crop(area)
+	}
+	return out
+}
+
+// Tiles cuts area into nearly equal rectangles of at most width by height, in reading order.
+func Tiles(area image.Rectangle, width, height int) []image.Rectangle {
+	across, down := (area.Dx()+width-1)/width, (area.Dy()+height-1)/height
+	tiles := make([]image.Rectangle, 0, across*down)
+	for j := range down {
+		for i := range across {
+			tile := image.Rect(i*area.Dx()/across, j*area.Dy()/down, (i+1)*area.Dx()/across, (j+1)*area.Dy()/down)
+			tiles = append(tiles, tile.Add(area.Min))
+		}
+	}
+	return tiles
+}

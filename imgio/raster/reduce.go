@@ -1,0 +1,62 @@
+package raster
+
+import (
+	"imgsep/internal/par"
+	"imgsep/internal/vec"
+)
+
+// Reduce returns each channel of m as the means of k by k blocks, decoded by tone
+// before they are averaged. Pixels that fill no block are left out, and k must fit in m.
+// Sample i of the result is centred on pixel k*i + (k-1)/2.
+func (m *Image) Reduce(k int, tone *Tone) []Plane {
+	planes := (*Arena)(nil).Planes(m.Channels, m.Width/k, m.Height/k)
+	par.Spans(m.Height/k, max(64/k, 1), func(lo, hi int) {
+		row, sum := make([]float32, m.Width), make([]float32, m.Width)
+		for c, p := range planes {
+			for y := lo; y < hi; y++ {
+				m.ReadRow(sum, c, 0, y*k, tone)
+				for j := 1; j < k; j++ {
+					m.ReadRow(row, c, 0, y*k+j, tone)
+					vec.Add(sum, sum, row)
+				}
+				averageRuns(p.Row(y), sum, row, k)
+			}
+		}
+	})
+	return planes
+}
+
+// Reduce returns the means of k by k blocks of p, as Image.Reduce does, on a plane from arena.
+func (p Plane) Reduce(k int, arena *Arena) Plane {
+	dst := arena.Plane(p.W/k, p.H/k)
+	defer arena.Scope()()
+	sum, spare := arena.Plane(p.W, 1).Pix, arena.Plane(p.W, 1).Pix
+	for y := range dst.H {
+		copy(sum, p.Row(y*k))
+		for j := 1; j < k; j++ {
+			vec.Add(sum, sum, p.Row(y*k+j))
+		}
+		averageRuns(dst.Row(y), sum, spare, k)
+	}
+	return dst
+}
+
+// averageRuns finishes a row of block means from the sum of k rows. It overwrites sum and spare.
+func averageRuns(dst, sum, spare []float32, k int) {
+	scale := 1 / float32(k*k)
+	for ; k%2 == 0; k /= 2 {
+		n := len(dst) * k / 2
+		vec.Deinterleave(spare[:n], spare[n:2*n], sum)
+		vec.Add(sum[:n], spare[:n], spare[n:2*n])
+	}
+	if k > 1 {
+		for x := range dst {
+			total := float32(0)
+			for _, v := range sum[x*k : x*k+k] {
+				total += v
+			}
+			sum[x] = total
+		}
+	}
+	vec.Scale(dst, sum, scale)
+}

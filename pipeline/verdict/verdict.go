@@ -1,0 +1,19 @@
+// Package verdict is how a method says whether its result can be trusted.
+package verdict
+
+// Verdict is the judgement on a separation.
+type Verdict string
+
+// The verdicts. A doubtful result has layers; an inseparable one has none.
+const (
+	Separated   Verdict = "separated"
+	Doubtful    Verdict = "doubtful"
+	Inseparable Verdict = "inseparable"
+)
+
+// Finding is a verdict with its cause and what to try, each one sentence for the user.
+type Finding struct {
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason"`
+	Advice  string  `json:"advice"`
+}
