@@ -1,0 +1,60 @@
+// Package imgio reads and writes image files, with the metadata that describes them.
+//
+// Files are known by their content, never by their name. Images come back
+// upright and at their own depth. docs/formats.md lists what is read, written and kept.
+package imgio
+
+import "imgsep/imgio/raster"
+
+// File is the content of an image file.
+type File struct {
+	// Pages holds at least one image, and Pages[0] is the image. A stack has a page
+	// for each slice and time point, slices running fastest, with its channels as Bands.
+	Pages []*raster.Image
+	Meta  Metadata
+}
+
+// Metadata is what describes the pixels of a File. The zero value says nothing.
+type Metadata struct {
+	// ICC is the colour profile. It is written only with an image of its colour space.
+	ICC []byte
+	// Gamma is the exponent that turns stored values into light, from a PNG file; 0 if not stated.
+	Gamma float64
+	// EXIF is a TIFF structure without orientation or thumbnail.
+	EXIF []byte
+	// Resolution is the density for printing.
+	Resolution Resolution
+	// Stack is set for an ImageJ or OME file.
+	Stack *Stack
+	// Tag is the WriteOptions.Tag that the file was written with.
+	Tag string
+}
+
+// Resolution is in pixels per inch, and zero if not stated.
+type Resolution struct{ X, Y float64 }
+
+// Stack describes the axes of a microscope's image.
+type Stack struct {
+	// Slices times Frames is the number of pages.
+	Slices, Frames int
+	// ChannelNames is empty or has a name for each channel.
+	ChannelNames []string
+	// PixelWidth, PixelHeight and SliceSpacing are in Unit, and zero if not stated.
+	PixelWidth, PixelHeight, SliceSpacing float64
+	Unit                                  string
+	// FrameInterval is in seconds, and zero if not stated.
+	FrameInterval float64
+}
+
+// Header is what a file says of itself before its pixels.
+type Header struct {
+	Format Format
+	// Width and Height are those of the upright first page.
+	Width, Height int
+	// Channels does not count alpha.
+	Channels int
+	Depth    raster.Depth
+	Pages    int
+	// Tag is the WriteOptions.Tag that the file was written with.
+	Tag string
+}

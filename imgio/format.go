@@ -1,0 +1,53 @@
+package imgio
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// Format is a kind of image file.
+type Format string
+
+// The formats that are read. The first three are also written.
+const (
+	PNG  Format = "png"
+	JPEG Format = "jpeg"
+	TIFF Format = "tiff"
+	WebP Format = "webp"
+	HEIC Format = "heic"
+	AVIF Format = "avif"
+	BMP  Format = "bmp"
+	GIF  Format = "gif"
+)
+
+var extensions = map[string]Format{
+	"png": PNG, "jpg": JPEG, "jpeg": JPEG, "jpe": JPEG, "jfif": JPEG, "mpo": JPEG, "tif": TIFF, "tiff": TIFF, "btf": TIFF,
+	"webp": WebP, "heic": HEIC, "heif": HEIC, "hif": HEIC, "avif": AVIF, "bmp": BMP, "gif": GIF,
+}
+
+// ParseFormat returns the format to write that a name such as "png", "jpg" or "TIFF" stands for.
+func ParseFormat(name string) (Format, error) {
+	format := extensions[strings.ToLower(name)]
+	if format != PNG && format != JPEG && format != TIFF {
+		return "", fmt.Errorf("cannot write the format %q: choose png, jpeg or tiff", name)
+	}
+	return format, nil
+}
+
+// FormatOf returns the format that the extension of path suggests, or "" if it suggests none.
+func FormatOf(path string) Format {
+	return extensions[strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))]
+}
+
+// Extension returns the usual extension of f, with its dot.
+func (f Format) Extension() string {
+	switch f {
+	case JPEG:
+		return ".jpg"
+	case TIFF:
+		return ".tif"
+	default:
+		return "." + string(f)
+	}
+}
