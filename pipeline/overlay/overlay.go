@@ -1,0 +1,68 @@
+// Package overlay finds the translucent logo or caption that a set of photos
+// share, and takes it out of each.
+//
+// A photo is seen = (1-opacity)*scene + opacity*colour, in encoded values, as
+// editors blend. The method follows Dekel, Rubinstein, Liu and Freeman, "On the
+// Effectiveness of Visible Watermarks" (CVPR 2017): edges that all photos share
+// find the overlay, and multi-image matting measures it.
+package overlay
+
+import (
+	"errors"
+	"image"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/vec"
+)
+
+// Overlay is a picture with an opacity for each pixel, and its place in a frame.
+type Overlay struct {
+	frame   image.Point
+	area    image.Rectangle // the smallest part of the frame outside which the opacity is zero
+	picture *raster.Image   // the size of area, with Alpha
+}
+
+// FromImage returns the overlay that m shows: a frame that is transparent but for the overlay.
+func FromImage(m *raster.Image) (*Overlay, error) {
+	if m.Alpha == nil || m.Bands {
+		return nil, errors.New("an overlay must be a picture with transparency, and this has none")
+	}
+	var area image.Rectangle
+	row := make([]float32, m.Width)
+	for y := range m.Height {
+		m.Alpha.ReadRow(row, 0, 0, y, nil)
+		if vec.Max(row) <= 0 {
+			continue
+		}
+		for x, opacity := range row {
+			if opacity > 0 {
+				area = area.Union(image.Rect(x, y, x+1, y+1))
+			}
+		}
+	}
+	if area.Empty() {
+		return nil, errors.New("the overlay is transparent everywhere")
+	}
+	return &Overlay{m.Bounds().Size(), area, m.Crop(area)}, nil
+}
+
+// Image returns the overlay in its place on a transparent frame. The place also
+// tells which corner, side or centre it follows in photos of other sizes, so
+// the image needs no metadata and FromImage gives the same overlay back.
+func (o *Overlay) Image() *raster.Image {
+	place := func(part *raster.Image) *raster.Image {
+		whole := raster.New(o.frame.X, o.frame.Y, part.Channels, part.Depth)
+		for c, p := range part.Planes(nil) {
+			whole.Write(p, c, o.area.Min, o.area, nil)
+		}
+		return whole
+	}
+	m := place(o.picture)
+	m.Alpha = place(o.picture.Alpha)
+	return m
+}
+
+// Area returns the rectangle that the overlay takes in a photo of the given size. It may reach beyond the photo.
+func (o *Overlay) Area(size image.Point) image.Rectangle {
+	return o.area.Add(anchorOf(o.area, o.frame).shift(o.frame, size))
+}
