@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"imgsep/imgio/raster"
+	"imgsep/pipeline"
+	"imgsep/pipeline/job"
+	"imgsep/pipeline/store"
+	"imgsep/pipeline/verdict"
+)
+
+var modes = []pipeline.Mode{pipeline.Photo, pipeline.Page, pipeline.Channels, pipeline.Stain, pipeline.Moving}
+
+// separationFlags are the settings of run, which batch takes too.
+type separationFlags struct {
+	set     *pflag.FlagSet
+	options pipeline.Options
+	from    string
+}
+
+func (f *separationFlags) addTo(cmd *cobra.Command) {
+	flags, opts := newFlagSet(), &f.options
+	define(flags, &opts.Mode, "mode", oneOf(modes...), "the `KIND` of mixture: "+strings.Join(names(modes), ", ")+" (default: found)")
+	define(flags, &opts.Layers, "layers", between(1, 32), "separate `N` layers (default: found)")
+	define(flags, &opts.Matrix, "matrix", parseMatrix, "a known mixing `M`, a row for each input: \"0.7,0.3;0.4,0.6\"")
+	flags.StringVar(&f.from, "from", "", "apply the calibration in an earlier `result.json`")
+	define(flags, &opts.Denoise, "denoise", optional(between(0.0, 10)), "scale noise removal by `X`; 0 gives the purely linear result")
+	flags.BoolVar(&opts.Deblur, "deblur", false, "sharpen each layer by its own blur")
+	flags.BoolVar(&opts.Stretch, "stretch", false, "brighten each layer to the full range")
+	flags.BoolVar(&opts.Crop, "crop", false, "trim the layers to the area that every input covers")
+	define(flags, &opts.Depth, "depth", parseDepth, "write `8|16|32` bits a sample; 32 is float (default: as the first input)")
+	f.set = flags
+	cmd.Flags().AddFlagSet(flags)
+	cmd.MarkFlagsMutuallyExclusive("matrix", "from")
+	complete(cmd, "mode", modes...)
+}
+
+func parseDepth(text string) (raster.Depth, error) {
+	choice, err := oneOf("8", "16", "32")(text)
+	return map[string]raster.Depth{"8": raster.Uint8, "16": raster.Uint16, "32": raster.Float32}[choice], err
+}
+
+// job returns the job that the flags describe, and the files that it draws on beside its images.
+func (f *separationFlags) job(codec job.Codec) (job.Separation, []string, error) {
+	separation := job.Separation{Codec: codec, Options: f.options}
+	if f.from == "" {
+		return separation, nil, nil
+	}
+	path := store.ResultPath(f.from)
+	var err error
+	separation.Options.From, err = store.ReadCalibration(path)
+	return separation, []string{path}, err
+}
+
+func newRun(ui *console) *cobra.Command {
+	var (
+		settings separationFlags
+		files    fileFlags
+		truths   []string
+	)
+	cmd := &cobra.Command{
+		Use:   "run IMAGE...",
+		Short: "Separate images into the layers that are mixed in them",
+		Long: `Separate images into the layers that are mixed in them, and write layer-1.png,
+layer-2.png... and result.json into a folder.
+
+The modes:
+  photo     two or more shots in which the layers have different weights,
+            as when a polariser is turned in front of a window
+  moving    2 to 10 shots through glass, taken while moving a little
+  page      the front and back of a sheet whose print shows through
+  channels  a microscope's or spectral camera's stack, or one grey file a channel
+  stain     one RGB image of a stained slide
+
+Without --mode, photo, moving and channels are told apart from the inputs.`,
+		Example: `  imgsep run a.jpg b.jpg
+  imgsep run --mode moving 1.jpg 2.jpg 3.jpg -o window
+  imgsep run --mode page front.png back.png
+  imgsep run --mode stain slide.png --format tiff
+  imgsep run field-2.tif --from field-1-layers/result.json
+  imgsep run a.png b.png --truth scene.png --report`,
+		Args: needs(1, math.MaxInt, "the images to separate"),
+		RunE: func(cmd *cobra.Command, inputs []string) error {
+			separation, drawnOn, err := settings.job(files.Codec)
+			if err != nil {
+				return err
+			}
+			record, outcome, err := separation.Run(cmd.Context(), job.Task{
+				Inputs: inputs, Truths: truths,
+				Output: cmp.Or(files.output, store.Stem(inputs[0])+"-layers"),
+				Guard:  store.NewGuard(files.force, slices.Concat(inputs, truths, drawnOn)),
+			})
+			if err != nil {
+				return err
+			}
+			ui.saySeparation(record, outcome)
+			return cmp.Or(emit(ui, record), ui.judge(record.Finding))
+		},
+	}
+	cmd.Flags().SortFlags = false
+	settings.addTo(cmd)
+	cmd.Flags().StringArrayVar(&truths, "truth", nil, "score the layers against a true layer in `FILE`; repeat for more")
+	files.addTo(cmd, "the `DIR` to write into (default ./<first image>-layers)")
+	return cmd
+}
+
+func (c *console) saySeparation(record *store.Result, outcome job.Outcome) {
+	if record.Verdict == verdict.Inseparable {
+		return
+	}
+	c.sayf("Separated %s into %s (mode %s).", count(len(record.Inputs), "file"), count(len(record.Layers), "layer"), record.Mode)
+	c.sayNotes(outcome.Notes)
+	c.sayf("Mixing, a column for each layer:")
+	for i, row := range record.Mixing {
+		label := fmt.Sprintf("channel %d", i+1)
+		if len(record.Mixing) == len(record.Inputs) {
+			label = record.Inputs[i]
+		}
+		c.sayf("  %s  %s", strings.Trim(fmt.Sprintf("%6.3f", row), "[]"), label)
+	}
+	c.sayFiles(outcome.Files)
+}
+
+func (c *console) sayNotes(notes []string) {
+	for _, note := range notes {
+		c.sayf("%s", note)
+	}
+}
+
+func (c *console) sayFiles(paths []string) {
+	c.sayf("Wrote:\n  %s", strings.Join(paths, "\n  "))
+}

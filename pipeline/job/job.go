@@ -1,0 +1,67 @@
+// Package job does one piece of work from files to files: it reads the inputs,
+// calls package pipeline, scores the result and stores it. The commands for one
+// job and those for a folder all go through it.
+package job
+
+import (
+	"imgsep/imgio"
+	"imgsep/imgio/raster"
+	"imgsep/pipeline/store"
+	"imgsep/pipeline/verdict"
+)
+
+// Task names the files of one job.
+type Task struct {
+	Inputs []string
+	// Truths are the images to score against, if any.
+	Truths []string
+	// Output is a folder for a Separation or a Mixing, and a file otherwise.
+	Output string
+	Guard  store.Guard
+}
+
+// Outcome is what every kind of job tells of itself.
+type Outcome struct {
+	verdict.Finding
+	Notes []string `json:"notes,omitempty"`
+	// Files are the paths that were written.
+	Files []string `json:"files"`
+}
+
+// Codec says how images are read and written.
+type Codec struct {
+	Read imgio.ReadOptions
+	// Write may leave the format open: it is then PNG, or TIFF for what PNG cannot hold.
+	Write imgio.WriteOptions
+}
+
+// options returns how to write an image of the given shape.
+func (c Codec) options(pages, channels int, depth raster.Depth) imgio.WriteOptions {
+	opts := c.Write
+	if opts.Format == "" {
+		opts.Format = imgio.PNG
+		if pages > 1 || depth == raster.Float32 || (channels != 1 && channels != 3) {
+			opts.Format = imgio.TIFF
+		}
+	}
+	return opts
+}
+
+// numbered returns the file, such as layer-1.png, that holds content.
+func (c Codec) numbered(kind string, index int, content *imgio.File) store.File {
+	opts := c.options(len(content.Pages), content.Pages[0].Channels, content.Pages[0].Depth)
+	return store.Image(store.Numbered(kind, index, opts.Format.Extension()), content, opts)
+}
+
+// single returns the file that holds one image.
+func single(image *raster.Image, meta imgio.Metadata) *imgio.File {
+	return &imgio.File{Pages: []*raster.Image{image}, Meta: meta}
+}
+
+func firstPages(files []*imgio.File) []*raster.Image {
+	images := make([]*raster.Image, len(files))
+	for i, file := range files {
+		images[i] = file.Pages[0]
+	}
+	return images
+}

@@ -1,0 +1,45 @@
+package job
+
+import (
+	"context"
+
+	"imgsep/imgio"
+	"imgsep/pipeline"
+	"imgsep/pipeline/store"
+)
+
+// Separation is the job that writes the layers of its inputs into a folder.
+type Separation struct {
+	Codec
+	Options pipeline.Options
+}
+
+// Run returns the record that it wrote. An inseparable job writes only that, and is no error.
+func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome, error) {
+	folder := store.Folder{Dir: task.Output, RecordName: store.ResultName, Inputs: task.Inputs, Guard: task.Guard}
+	if err := folder.Check(); err != nil {
+		return nil, Outcome{}, err
+	}
+	s.Read.Indexed = s.Options.Mode == pipeline.Channels
+	inputs, err := imgio.ReadAll(ctx, task.Inputs, s.Read)
+	if err != nil {
+		return nil, Outcome{}, err
+	}
+	result, err := pipeline.Separate(ctx, firstPages(inputs), s.Options)
+	if err != nil {
+		return nil, Outcome{}, err
+	}
+	record := &store.Result{Record: result.Record, Layers: []string{}}
+	var files []store.File
+	for i, layer := range result.Layers {
+		meta := inputs[0].Meta
+		if result.Mode == pipeline.Page {
+			meta = inputs[i].Meta
+		}
+		files = append(files, s.numbered("layer", i, single(layer, meta)))
+		record.Layers = append(record.Layers, files[i].Name)
+	}
+	outcome := Outcome{Finding: record.Finding, Notes: record.Notes}
+	outcome.Files, err = folder.Replace(ctx, record, files)
+	return record, outcome, err
+}

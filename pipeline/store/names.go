@@ -1,0 +1,69 @@
+// Package store puts results on disk: their names, their record, and their
+// replacement, whole or not at all.
+//
+// Three rules decide what may be written. An input is never overwritten. An
+// earlier result of the same input paths is replaced. Any other file needs force.
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The fixed names in a result's folder.
+const (
+	ResultName   = "result.json"
+	MixturesName = "mixtures.json"
+	ReportName   = "report.html"
+	StackName    = "layers.tif"
+	OverlayName  = "overlay.png"
+)
+
+// Numbered returns a name such as layer-1.png for the index 0.
+func Numbered(kind string, index int, extension string) string {
+	return fmt.Sprintf("%s-%d%s", kind, index+1, extension)
+}
+
+// Stem returns the name of a file without its folder and extension.
+func Stem(path string) string {
+	name := filepath.Base(path)
+	if stem := strings.TrimSuffix(name, filepath.Ext(name)); strings.Trim(stem, ".") != "" {
+		return stem
+	}
+	return name
+}
+
+// Origin identifies a set of input paths as seen from the folder dir, so that it stays the same
+// when inputs and results move together. It is a hash, since it travels inside shared images.
+func Origin(dir string, inputs []string) string {
+	dir = resolve(dir)
+	paths := make([]string, len(inputs))
+	for i, input := range inputs {
+		path := resolve(input)
+		if relative, err := filepath.Rel(dir, path); err == nil {
+			path = relative
+		}
+		paths[i] = filepath.ToSlash(path)
+	}
+	slices.Sort(paths)
+	sum := sha256.Sum256([]byte(strings.Join(paths, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// resolve returns the absolute form of path, with the links followed in the part of it that exists.
+func resolve(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}

@@ -1,0 +1,38 @@
+package store
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"imgsep/pipeline"
+	"imgsep/pipeline/verdict"
+)
+
+// Result is the content of result.json.
+type Result struct {
+	Manifest
+	// Layers names the image of each layer, in the order of the columns of Mixing.
+	Layers []string `json:"layers"`
+	pipeline.Record
+}
+
+// ReadCalibration returns what an earlier run found, from its result.json.
+func ReadCalibration(path string) (*pipeline.Record, error) {
+	var result Result
+	if err := ReadRecord(path, &result); err != nil {
+		return nil, err
+	}
+	if result.Verdict == verdict.Inseparable || len(result.Mixing) == 0 {
+		return nil, fmt.Errorf("%s holds no separation to apply again", path)
+	}
+	return &result.Record, nil
+}
+
+// ResultPath returns path, or the result.json in it if it is a folder.
+func ResultPath(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, ResultName)
+	}
+	return path
+}
