@@ -1,0 +1,182 @@
+package ica
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"imgsep/internal/par"
+	"imgsep/internal/vec"
+)
+
+const (
+	blockValues = 1 << 15 // of all signals together, so that a block stays in the second-level cache
+	maxBlock    = 2048    // samples, so that a row and what is made of it stay in the first
+	maxPieces   = 64      // bounds the memory of partial sums
+)
+
+// cut divides samples into blocks by the size of the data alone, so that sums do not depend on the cores.
+type cut struct{ signals, samples, length int }
+
+func cutInto(signals, samples int) cut {
+	return cut{signals, samples, min(max(blockValues/signals&^31, 256), maxBlock)}
+}
+
+func (c cut) count() int { return (c.samples + c.length - 1) / c.length }
+
+func (c cut) span(b int) (lo, hi int) { return b * c.length, min((b+1)*c.length, c.samples) }
+
+// pieces is how many runs of blocks are worth a worker's while. Small problems stay on one core.
+func (c cut) pieces() int {
+	return min(max(c.signals*c.samples/blockValues, 1), c.count(), maxPieces)
+}
+
+// each visits every block, on all cores, and tells which piece holds it. It stops early if ctx ends.
+func each[S any](ctx context.Context, c cut, visit func(scratch *S, piece, b int)) {
+	pieces := c.pieces()
+	_ = par.With(ctx, pieces, func(scratch *S, piece int) { // the exported functions check ctx
+		for b := piece * c.count() / pieces; b < (piece+1)*c.count()/pieces; b++ {
+			visit(scratch, piece, b)
+		}
+	})
+}
+
+// average returns n sums, to which add contributes each block, divided by the number of samples.
+func average[S any](ctx context.Context, c cut, n int, add func(sum []float64, scratch *S, b int)) []float64 {
+	stride := n + 8 // a cache line apart
+	sums := make([]float64, c.pieces()*stride)
+	each(ctx, c, func(scratch *S, piece, b int) { add(sums[piece*stride:][:n], scratch, b) })
+	total := sums[:n:n]
+	for piece := 1; piece < c.pieces(); piece++ {
+		floats.Add(total, sums[piece*stride:][:n])
+	}
+	floats.Scale(1/float64(c.samples), total)
+	return total
+}
+
+// newRows returns n rows of zeros that lie together in memory.
+func newRows[T float32 | float64](n, length int) [][]T {
+	values, rows := make([]T, n*length), make([][]T, n)
+	for i := range rows {
+		rows[i] = values[i*length : (i+1)*length : (i+1)*length]
+	}
+	return rows
+}
+
+func dense(x mat.Matrix) *mat.Dense {
+	if d, ok := x.(*mat.Dense); ok {
+		return d
+	}
+	return mat.DenseCopyOf(x)
+}
+
+// centred is a worker's copy of one block of signals, less their means, with a spare row.
+type centred struct {
+	rows  [][]float64
+	spare []float64
+}
+
+func (c *centred) read(x *mat.Dense, mean []float64, cut cut, b int) [][]float64 {
+	if c.rows == nil {
+		rows := newRows[float64](len(mean)+1, min(cut.length, cut.samples))
+		c.spare, c.rows = rows[0], rows[1:]
+	}
+	lo, hi := cut.span(b)
+	for i := range c.rows {
+		c.rows[i] = c.rows[i][:hi-lo]
+		vec.AddScalar64(c.rows[i], x.RawRowView(i)[lo:hi], -mean[i])
+	}
+	return c.rows
+}
+
+// transform returns m (x - mean). Like gonum, it panics if the shapes disagree.
+func transform(m *mat.Dense, x mat.Matrix, mean []float64) *mat.Dense {
+	signals := dense(x)
+	n, samples := signals.Dims()
+	if n != len(mean) {
+		panic(mat.ErrShape)
+	}
+	outputs, _ := m.Dims()
+	out, cut := mat.NewDense(outputs, samples, nil), cutInto(n, samples)
+	each(context.Background(), cut, func(block *centred, _, b int) {
+		rows := block.read(signals, mean, cut, b)
+		lo, hi := cut.span(b)
+		for i := range outputs {
+			vec.Combine64(out.RawRowView(i)[lo:hi], m.RawRowView(i), rows)
+		}
+	})
+	return out
+}
+
+// whitened holds whitened signals in float32, as a row of each signal for each block.
+type whitened struct {
+	cut
+	blocks [][][]float32
+}
+
+// project returns m (x - mean), as transform does, in the form that the fixed point reads.
+func project(ctx context.Context, m, x *mat.Dense, mean []float64) (whitened, error) {
+	outputs, _ := m.Dims()
+	z := whitened{cut: cutInto(x.Dims())}
+	z.blocks = make([][][]float32, z.count())
+	each(ctx, z.cut, func(block *centred, _, b int) {
+		rows := block.read(x, mean, z.cut, b)
+		z.blocks[b] = newRows[float32](outputs, len(rows[0]))
+		for i, out := range z.blocks[b] {
+			vec.Combine64(block.spare, m.RawRowView(i), rows)
+			for t, v := range block.spare[:len(out)] {
+				out[t] = float32(v)
+			}
+		}
+	})
+	z.signals = outputs
+	return z, ctx.Err()
+}
+
+// thinned returns at most n samples of z. Each comes from its own stretch, at a
+// place that follows the golden ratio, so that no period in the signals is favoured.
+func (z whitened) thinned(n int) whitened {
+	if n >= z.samples {
+		return z
+	}
+	few := whitened{cut: cutInto(z.signals, n)}
+	few.blocks = make([][][]float32, few.count())
+	each(context.Background(), few.cut, func(_ *struct{}, _, b int) {
+		lo, hi := few.span(b)
+		few.blocks[b] = newRows[float32](z.signals, hi-lo)
+		for t := lo; t < hi; t++ {
+			_, place := math.Modf(float64(t) * math.Phi)
+			from := int((float64(t) + place) / float64(n) * float64(z.samples))
+			for i, row := range z.blocks[from/z.length] {
+				few.blocks[b][i][t-lo] = row[from%z.length]
+			}
+		}
+	})
+	return few
+}
+
+// workspace is a worker's room for one block of one source.
+type workspace struct{ y, spare, dots []float32 }
+
+// source returns wᵀz for one block, and a spare row of its length.
+func (s *workspace) source(w []float32, block [][]float32) (y, spare []float32) {
+	n := len(block[0])
+	if len(s.y) < n {
+		s.y, s.spare, s.dots = make([]float32, n), make([]float32, n), make([]float32, len(block))
+	}
+	vec.Combine(s.y[:n], w, block)
+	return s.y[:n], s.spare[:n]
+}
+
+// singles returns the rows of w in float32.
+func singles(w *mat.Dense) [][]float32 {
+	rows := newRows[float32](w.Dims())
+	for i, row := range rows {
+		for j, v := range w.RawRowView(i) {
+			row[j] = float32(v)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,136 @@
+package ica
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"imgsep/internal/par"
+	"imgsep/internal/vec"
+)
+
+const (
+	pilotSamples    = 4096 // at least, and
+	pilotPerSignal  = 256  // this many for each signal, bring a random start near its fixed point
+	pilotIterations = 60
+	probeSamples    = 2048 // enough to see which pairs are worth turning
+	maxRestarts     = 8
+)
+
+// search returns the rotation that makes z least Gaussian. The long way from
+// a random start is made on a few samples, and only the last steps on all.
+func search(ctx context.Context, z whitened, opts Options) (*mat.Dense, Convergence) {
+	w := randomRotation(z.signals, opts.Seed)
+	if few := max(pilotSamples, pilotPerSignal*z.signals); 2*few <= z.samples {
+		pilot := opts
+		pilot.MaxIterations, pilot.Tolerance = min(opts.MaxIterations, pilotIterations), max(opts.Tolerance, 1e-4)
+		solve(ctx, z.thinned(few), w, pilot)
+	}
+	convergence := solve(ctx, z, w, opts)
+
+	probe := z.thinned(probeSamples)
+	for restart := 1; restart <= maxRestarts; restart++ {
+		turned, before := escape(ctx, z, probe, w, opts.Contrast)
+		if turned == nil {
+			break
+		}
+		c := solve(ctx, z, turned, opts)
+		if floats.Sum(negentropy(ctx, z, turned, opts.Contrast)) <= before*(1+1e-4) {
+			break
+		}
+		w, convergence = turned, c
+		convergence.Restarts = restart
+	}
+	return w, convergence
+}
+
+func randomRotation(n int, seed uint64) *mat.Dense {
+	random := rand.New(rand.NewPCG(seed, 0))
+	values := make([]float64, n*n)
+	for i := range values {
+		values[i] = random.NormFloat64()
+	}
+	w := mat.NewDense(n, n, values)
+	orthogonalise(w)
+	return w
+}
+
+// negentropy returns, up to a factor, how far each source wᵀz is from Gaussian: (E{G(y)} - E{G(ν)})².
+func negentropy(ctx context.Context, z whitened, w *mat.Dense, g Contrast) []float64 {
+	rows := singles(w)
+	excess := average(ctx, z.cut, len(rows), func(sum []float64, s *workspace, b int) {
+		for i, w := range rows {
+			sum[i] += g.excess(s.source(w, z.blocks[b]))
+		}
+	})
+	floats.Mul(excess, excess)
+	return excess
+}
+
+// escape looks for a better start than the fixed point w. At a saddle two outputs are the sum and
+// difference of two sources, so turning them by 45° makes them less Gaussian (Tichavský, Koldovský
+// and Oja, "Performance Analysis of the FastICA Algorithm", 2006). It returns w with every such
+// pair turned, and the negentropy to beat; or nil if there is none.
+func escape(ctx context.Context, z, probe whitened, w *mat.Dense, g Contrast) (*mat.Dense, float64) {
+	pairs := suspects(ctx, probe, w, g)
+	if len(pairs) == 0 {
+		return nil, 0
+	}
+	turned := mat.DenseCopyOf(w)
+	for _, p := range pairs {
+		a, b := turned.RawRowView(p[0]), turned.RawRowView(p[1])
+		for k := range a {
+			a[k], b[k] = (a[k]+b[k])/math.Sqrt2, (a[k]-b[k])/math.Sqrt2
+		}
+	}
+	before, after := negentropy(ctx, z, w, g), negentropy(ctx, z, turned, g)
+	confirmed := false
+	for _, p := range pairs {
+		if i, j := p[0], p[1]; after[i]+after[j] > before[i]+before[j] {
+			confirmed = true
+		} else {
+			turned.SetRow(i, w.RawRowView(i))
+			turned.SetRow(j, w.RawRowView(j))
+		}
+	}
+	if !confirmed {
+		return nil, 0
+	}
+	return turned, floats.Sum(before)
+}
+
+// suspects returns pairs of outputs, no two with one in common, that gain by turning on the probe's samples.
+func suspects(ctx context.Context, probe whitened, w *mat.Dense, g Contrast) (pairs [][2]int) {
+	n := probe.signals
+	y := newRows[float32](n, probe.samples)
+	for i, row := range singles(w) {
+		for b, block := range probe.blocks {
+			lo, hi := probe.span(b)
+			vec.Combine(y[i][lo:hi], row, block)
+		}
+	}
+	own := negentropy(ctx, probe, w, g)
+	gain := make([]float64, n*n)
+	const half = math.Sqrt2 / 2
+	_ = par.With(ctx, n-1, func(s *workspace, i int) { // FastICA checks ctx
+		for j := i + 1; j < n; j++ {
+			pair := [][]float32{y[i], y[j]}
+			sum := g.excess(s.source([]float32{half, half}, pair)) / float64(probe.samples)
+			difference := g.excess(s.source([]float32{half, -half}, pair)) / float64(probe.samples)
+			gain[i*n+j] = sum*sum + difference*difference - own[i] - own[j]
+		}
+	})
+	for best := floats.MaxIdx(gain); gain[best] > 0; best = floats.MaxIdx(gain) {
+		pair := [2]int{best / n, best % n}
+		pairs = append(pairs, pair)
+		for _, i := range pair {
+			for j := range n {
+				gain[i*n+j], gain[j*n+i] = 0, 0
+			}
+		}
+	}
+	return pairs
+}
