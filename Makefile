@@ -1,0 +1,36 @@
+GO      ?= go
+LINT    ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+# With nodynamic, the HEIC and AVIF decoders never load a system library, so the binary is static.
+BUILD    = -trimpath -tags nodynamic -ldflags '-s -w -X main.version=$(VERSION)'
+
+.PHONY: build install test test-race test-arm64 test-cluster lint bench dist clean
+
+build:
+	CGO_ENABLED=0 $(GO) build $(BUILD) -o imgsep ./cmd/imgsep
+
+install:
+	CGO_ENABLED=0 $(GO) install $(BUILD) ./cmd/imgsep
+
+test:
+	$(GO) test ./...
+
+test-race:
+	$(GO) test -race -timeout 30m ./...
+
+# The vector kernels differ on arm64. Needs qemu-user.
+test-arm64:
+	GOARCH=arm64 $(GO) test -exec qemu-aarch64 -timeout 60m ./...
+
+# Spreads a batch with GNU parallel and with Slurm on loopback. Needs root, parallel and slurm-wlm.
+test-cluster: build
+	.ci/cluster ./imgsep
+
+lint:
+	$(LINT) run ./...
+
+bench:
+	$(GO) run ./cmd/bench
+
+clean:
+	rm -rf imgsep dist
