@@ -203,3 +203,8 @@ func newRamp(n int, arena *Arena) []float32 {
 	}
 	return ramp
 }
+
+// Image returns p as a grey float image that shares its samples.
+func (p Plane) Image() *Image {
+	return &Image{Width: p.W, Height: p.H, Channels: 1, Depth: Float32, White: 1, F32: p.Pix}
+}

@@ -1,0 +1,173 @@
+// Package align finds the motion between two shots to a small fraction of a pixel.
+//
+// The shots may mix the same layers with different weights. They are compared in small cells of
+// band-passed detail, each with its own gain and residual variance, so cells that hold one layer
+// decide the motion, and cells that hold both, or something else, count for little.
+package align
+
+import (
+	"context"
+	"image"
+	"math"
+
+	"imgsep/imgio/raster"
+)
+
+// Options adjust Register. The zero value finds a homography from no prior knowledge.
+type Options struct {
+	// Guess is where to search: within about 15% of the frame, 6 degrees and 6% of scale.
+	// If it is nil, inputs of different sizes may be resized or cropped versions of one frame.
+	Guess *raster.Homography
+	// Local adds a smooth correction to the homography, for curved pages and scenes with depth.
+	Local bool
+	// Stiffness scales the distance over which the local correction is smoothed. Zero means 1.
+	Stiffness float64
+}
+
+// Motion is how one shot lies against the fixed one.
+type Motion struct {
+	// Mapping takes a pixel of the fixed shot to its place in the other. Where the shots
+	// agree as they are, H is exactly the identity, or a shift by whole pixels.
+	raster.Mapping
+	// Found says that the shots share detail. If they do not, Mapping is the guess.
+	// Shots too small to judge count as found.
+	Found bool
+	// Match is the mean correlation of their cells: near 0 for unrelated shots, near 1 for equal ones.
+	Match float64
+	// Covered is a large rectangle of the fixed frame that the other shot covers whole.
+	Covered image.Rectangle
+}
+
+// Register finds the motion from fixed to moving. Transparent pixels are ignored.
+func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (Motion, error) {
+	p := newPair(fixed, moving)
+	guesses := sizeGuesses(fixed.Bounds(), moving.Bounds())
+	if opts.Guess != nil {
+		guesses = []raster.Homography{*opts.Guess}
+	}
+	if p.tooSmall() {
+		return p.motion(raster.Mapping{H: guesses[0]}, true, 0), ctx.Err()
+	}
+	factors := p.fixed.factors()
+	best := p.start(factors[0], guesses)
+	for _, k := range factors[1:] {
+		if err := ctx.Err(); err != nil {
+			return Motion{}, err
+		}
+		best = p.level(k, p.sample(k, best.worth)).fit(best, 3)
+	}
+	if !best.found {
+		return p.motion(raster.Mapping{H: guesses[0]}, false, best.match), nil
+	}
+	best.H = best.settled(p.frame)
+	if opts.Local {
+		for _, k := range factors {
+			if err := ctx.Err(); err != nil {
+				return Motion{}, err
+			}
+			if k >= p.fixed.base {
+				best.Mapping = p.level(k, p.whole(k)).bend(best.Mapping, opts.Stiffness)
+			}
+		}
+	}
+	return p.motion(best.Mapping, true, best.match), nil
+}
+
+// RegisterPlanes is Register for planes, whose values may have any scale and sign.
+func RegisterPlanes(ctx context.Context, fixed, moving raster.Plane, opts Options) (Motion, error) {
+	return Register(ctx, fixed.Image(), moving.Image(), opts)
+}
+
+// Refine improves a mapping that is already within about a pixel, at the resolution of the
+// images alone. It ignores opts.Guess, and never rounds the result to the identity.
+func Refine(fixed, moving *raster.Image, start raster.Mapping, opts Options) raster.Mapping {
+	p := newPair(fixed, moving)
+	if p.tooSmall() {
+		return start
+	}
+	l := p.level(1, p.whole(1))
+	if opts.Local {
+		return l.bend(start, opts.Stiffness)
+	}
+	return l.fit(newEstimate(start), 3).Mapping
+}
+
+// sizeGuesses returns the likely motions between frames: one resized to the other, or cropped from it.
+func sizeGuesses(fixed, moving image.Rectangle) []raster.Homography {
+	if fixed == moving {
+		return []raster.Homography{raster.Identity}
+	}
+	fw, fh, mw, mh := float64(fixed.Dx()), float64(fixed.Dy()), float64(moving.Dx()), float64(moving.Dy())
+	guesses := []raster.Homography{raster.Scaling(mw/fw, mh/fh)}
+	scales := []float64{1}
+	if math.Abs(mw/fw*fh/mh-1) > 0.02 {
+		scales = append(scales, mw/fw, mh/fh)
+	}
+	for _, s := range scales {
+		guesses = append(guesses, raster.Translation((mw-s*fw)/2, (mh-s*fh)/2).Mul(raster.Scaling(s, s)))
+	}
+	return guesses
+}
+
+// start returns the best estimate at the coarsest level, which is reduced by k.
+func (p *pair) start(k int, guesses []raster.Homography) estimate {
+	const rounds, evident = 8, 0.75
+	l := p.level(k, p.whole(k))
+	var best estimate
+	for i, guess := range guesses {
+		e := l.fit(newEstimate(raster.Mapping{H: guess}), rounds)
+		if e.match < evident {
+			for _, h := range p.search(k, guess) {
+				if h.Distance(e.H, p.fixed.image.Bounds()) < float64(k) {
+					continue
+				}
+				if other := l.fit(newEstimate(raster.Mapping{H: h}), rounds); other.support > 1.05*e.support {
+					e = other
+				}
+			}
+		}
+		if i == 0 || e.support > best.support {
+			best = e
+		}
+	}
+	// The search picked the best of many chances, so only a finer level can confirm a weak match.
+	best.found = best.match > 0.5
+	return best
+}
+
+func (p *pair) motion(m raster.Mapping, found bool, match float64) Motion {
+	return Motion{Mapping: m, Found: found, Match: match, Covered: Covered(m, p.fixed.image.Bounds(), p.moving.image.Bounds())}
+}
+
+// Covered returns a large rectangle of fixed that m takes to within a pixel of moving.
+func Covered(m raster.Mapping, fixed, moving image.Rectangle) image.Rectangle {
+	const probes = 16
+	outside := func(x0, y0, x1, y1 int) (count int) {
+		for i := range probes + 1 {
+			u, v := m.Apply(float64(x0+(x1-x0)*i/probes), float64(y0+(y1-y0)*i/probes))
+			if !(u > -1 && v > -1 && u < float64(moving.Max.X) && v < float64(moving.Max.Y)) {
+				count++
+			}
+		}
+		return count
+	}
+	// The side that lies most outside moves in, until none does.
+	for r := fixed; !r.Empty(); {
+		left, top, right, bottom := r.Min.X, r.Min.Y, r.Max.X-1, r.Max.Y-1
+		l, t := outside(left, top, left, bottom), outside(left, top, right, top)
+		e, b := outside(right, top, right, bottom), outside(left, bottom, right, bottom)
+		switch max(l, t, e, b) {
+		case 0:
+			return r
+		case l:
+			r.Min.X++
+		case t:
+			r.Min.Y++
+		case e:
+			r.Max.X--
+		default:
+			r.Max.Y--
+		}
+	}
+	return image.Rectangle{}
+}

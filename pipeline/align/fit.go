@@ -1,0 +1,168 @@
+package align
+
+import (
+	"image"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"imgsep/imgio/raster"
+)
+
+// frame is the fixed frame. Small changes of a homography are written in coordinates
+// that run from -1 to 1 along its longer side, where their eight terms are alike in size.
+type frame struct{ image.Rectangle }
+
+// change is a homography near the identity: its first eight entries, less those of the identity.
+type change [8]float64
+
+func (f frame) radius() float64 { return float64(max(f.Dx(), f.Dy())) / 2 }
+
+// toUnit maps pixels to the frame's own coordinates.
+func (f frame) toUnit() raster.Homography {
+	r := f.radius()
+	return raster.Homography{1 / r, 0, -float64(f.Dx()-1) / 2 / r, 0, 1 / r, -float64(f.Dy()-1) / 2 / r, 0, 0, 1}
+}
+
+func (f frame) homography(c change) raster.Homography {
+	h := raster.Identity
+	for i, v := range c {
+		h[i] += v
+	}
+	return f.toUnit().Inverse().Mul(h).Mul(f.toUnit())
+}
+
+// between returns the change that, applied first, turns from into to.
+func (f frame) between(from, to raster.Homography) change {
+	h := f.toUnit().Mul(from.Inverse().Mul(to)).Mul(f.toUnit().Inverse())
+	var c change
+	for i := range c {
+		c[i] = h[i] - raster.Identity[i]
+	}
+	return c
+}
+
+// at returns how far the change moves x,y, to first order.
+func (c *change) at(x, y float64) (dx, dy float64) {
+	w := c[6]*x + c[7]*y
+	return c[0]*x + c[1]*y + c[2] - w*x, c[3]*x + c[4]*y + c[5] - w*y
+}
+
+// precision is the inverse covariance of a change.
+type precision [8][8]float64
+
+func (p *precision) times(c change) (product change) {
+	for i := range p {
+		for j, v := range c {
+			product[i] += p[i][j] * v
+		}
+	}
+	return product
+}
+
+// estimate is a motion and what the levels so far say of it.
+type estimate struct {
+	raster.Mapping
+	precision      precision
+	worth          raster.Plane
+	match, support float64
+	found          bool
+}
+
+func newEstimate(m raster.Mapping) estimate {
+	e := estimate{Mapping: m}
+	// Without evidence, a motion stays within a few percent of where it began.
+	for i := range e.precision {
+		e.precision[i][i] = 1 / (0.02 * 0.02)
+	}
+	return e
+}
+
+// fit refines prior by Gauss-Newton steps (Lucas and Kanade, 1981). The coarser levels
+// keep their say, which decides where this one holds only noise.
+func (l *level) fit(prior estimate, rounds int) estimate {
+	const converged, certain = 0.08, 7
+	e := prior
+	for range rounds {
+		l.measure(e.Mapping)
+		var step change
+		step, e.precision = l.solve(&prior.precision, l.frame.between(e.H, prior.H))
+		last := e.H
+		e.H = e.H.Mul(l.frame.homography(step))
+		if e.H.Distance(last, l.frame.Rectangle) < converged*float64(l.k) {
+			break
+		}
+	}
+	match, significance, support := l.agreement()
+	e.match, e.support = max(match, prior.match), support
+	e.found = prior.found || significance > certain
+	if worth, whole := l.worth(); whole {
+		e.worth = worth
+	}
+	return e
+}
+
+// solve returns the likeliest change, given the cells and a prior belief in the change back.
+func (l *level) solve(prior *precision, back change) (step change, posterior precision) {
+	const reweightings = 3
+	toUnit, pixels := l.frame.toUnit().Mul(raster.Scaling(float64(l.k), float64(l.k))), l.frame.radius()/float64(l.k)
+	for range reweightings {
+		var sums moments
+		for i := range l.cells {
+			if c := &l.cells[i]; c.seen && c.gain > 0 {
+				x, y := toUnit[0]*c.x+toUnit[2], toUnit[4]*c.y+toUnit[5]
+				dx, dy := step.at(x, y)
+				sums.add(c.evidence(dx*pixels, dy*pixels), x, y)
+			}
+		}
+		normal, pull := mat.NewSymDense(8, nil), prior.times(back)
+		for i := range 8 {
+			pull[i] += pixels * sums.pull[i]
+			for j := i; j < 8; j++ {
+				posterior[i][j] = prior[i][j] + pixels*pixels*sums.normal[i][j]
+				posterior[j][i] = posterior[i][j]
+				normal.SetSym(i, j, posterior[i][j])
+			}
+		}
+		var factors mat.Cholesky
+		if !factors.Factorize(normal) || factors.SolveVecTo(mat.NewVecDense(8, step[:]), mat.NewVecDense(8, pull[:])) != nil {
+			return change{}, *prior
+		}
+	}
+	return step, posterior
+}
+
+// moments are the normal equations of a change; only the upper triangle is filled.
+type moments struct {
+	normal precision
+	pull   change
+}
+
+func (m *moments) add(e evidence, x, y float64) {
+	jx, jy := change{x, y, 1, 0, 0, 0, -x * x, -x * y}, change{0, 0, 0, x, y, 1, -x * y, -y * y}
+	for i := range 8 {
+		p, q := e.xx*jx[i]+e.xy*jy[i], e.xy*jx[i]+e.yy*jy[i]
+		m.pull[i] += e.bx*jx[i] + e.by*jy[i]
+		for j := i; j < 8; j++ {
+			m.normal[i][j] += p*jx[j] + q*jy[j]
+		}
+	}
+}
+
+// settled returns the nearest shift by whole pixels if the estimate does not differ
+// from it beyond doubt, since resampling is never free, and else the estimate.
+func (e *estimate) settled(f frame) raster.Homography {
+	const negligible, doubt = 0.04, 40 // pixels; chi-squared with eight degrees of freedom
+	x, y := float64(f.Dx()-1)/2, float64(f.Dy()-1)/2
+	u, v := e.H.Apply(x, y)
+	for _, still := range []raster.Homography{raster.Identity, raster.Translation(math.Round(u-x), math.Round(v-y))} {
+		c, chiSquared := f.between(e.H, still), 0.0
+		for i, v := range e.precision.times(c) {
+			chiSquared += v * c[i]
+		}
+		if chiSquared < doubt || e.H.Distance(still, f.Rectangle) < negligible {
+			return still
+		}
+	}
+	return e.H
+}

@@ -1,0 +1,63 @@
+package align
+
+import (
+	"cmp"
+
+	"imgsep/imgio/raster"
+)
+
+// bend refines the local correction of m on this level's cells, which must cover the frame.
+func (l *level) bend(m raster.Mapping, stiffness float64) raster.Mapping {
+	const rounds = 2
+	grid, k := l.grid(l.k), float64(l.k)
+	for range rounds {
+		l.measure(m)
+		sums := (*raster.Arena)(nil).Planes(5, grid.Dx(), grid.Dy())
+		for i := range l.cells {
+			c := &l.cells[i]
+			if !c.seen {
+				continue
+			}
+			// The cell speaks of a step from the present correction; smoothing needs the total.
+			e, at := c.evidence(0, 0), c.index(grid.Dx())
+			dx, dy := m.Local.At(k*c.x+(k-1)/2, k*c.y+(k-1)/2)
+			for j, v := range [...]float64{e.xx, e.xy, e.yy, k*e.bx + e.xx*dx + e.xy*dy, k*e.by + e.xy*dx + e.yy*dy} {
+				sums[j].Pix[at] = float32(v)
+			}
+		}
+		dx, dy := smoothest(sums, 1.5*cmp.Or(stiffness, 1))
+		m.Local = &raster.Field{Origin: k*(cellInset+cellSide/2) - 0.5, Step: k * cellSide, DX: dx, DY: dy}
+	}
+	return m
+}
+
+// smoothest returns the displacements that the five planes of evidence, pooled over sigma cells,
+// ask for. Where the evidence is thin or runs one way, those pooled twice as widely stand in.
+func smoothest(sums []raster.Plane, sigma float64) (dx, dy raster.Plane) {
+	// A cell departs from its wider surroundings once its pool holds it to about a third of a pixel.
+	const tie = 0.3
+	w, h := sums[0].W, sums[0].H
+	dx, dy = raster.NewPlane(w, h), raster.NewPlane(w, h)
+	pooled := make([]raster.Plane, len(sums))
+	for i, p := range sums {
+		pooled[i] = p.Blur(sigma, nil)
+	}
+	if min(w, h) >= 4 {
+		halves := make([]raster.Plane, len(sums))
+		for i, p := range sums {
+			halves[i] = p.Resize((w+1)/2, (h+1)/2, nil)
+		}
+		dx, dy = smoothest(halves, sigma)
+		dx, dy = dx.Resize(w, h, nil), dy.Resize(w, h, nil)
+	}
+	for i := range dx.Pix {
+		xx, xy, yy := float64(pooled[0].Pix[i]), float64(pooled[1].Pix[i]), float64(pooled[2].Pix[i])
+		// An edge leaves the motion along it to noise, so the tie grows with the evidence across it.
+		hold := tie + 0.03*(xx+yy)
+		xx, yy = xx+hold, yy+hold
+		bx, by := float64(pooled[3].Pix[i])+hold*float64(dx.Pix[i]), float64(pooled[4].Pix[i])+hold*float64(dy.Pix[i])
+		det := xx*yy - xy*xy
+		dx.Pix[i], dy.Pix[i] = float32((yy*bx-xy*by)/det), float32((xx*by-xy*bx)/det)
+	}
+	return dx, dy
+}
