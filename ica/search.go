@@ -33,12 +33,13 @@ func search(ctx context.Context, z whitened, opts Options) (*mat.Dense, Converge
 
 	probe := z.thinned(probeSamples)
 	for restart := 1; restart <= maxRestarts; restart++ {
-		turned, before := escape(ctx, z, probe, w, opts.Contrast)
+		turned := escape(ctx, z, probe, w, opts.Contrast)
 		if turned == nil {
 			break
 		}
 		c := solve(ctx, z, turned, opts)
-		if floats.Sum(negentropy(ctx, z, turned, opts.Contrast)) <= before*(1+1e-4) {
+		before, after := negentropy(ctx, z, w, opts.Contrast), negentropy(ctx, z, turned, opts.Contrast)
+		if floats.Sum(after) <= floats.Sum(before)*(1+1e-4) {
 			break
 		}
 		w, convergence = turned, c
@@ -73,33 +74,24 @@ func negentropy(ctx context.Context, z whitened, w *mat.Dense, g Contrast) []flo
 // escape looks for a better start than the fixed point w. At a saddle two outputs are the sum and
 // difference of two sources, so turning them by 45° makes them less Gaussian (Tichavský, Koldovský
 // and Oja, "Performance Analysis of the FastICA Algorithm", 2006). It returns w with every such
-// pair turned, and the negentropy to beat; or nil if there is none.
-func escape(ctx context.Context, z, probe whitened, w *mat.Dense, g Contrast) (*mat.Dense, float64) {
-	pairs := suspects(ctx, probe, w, g)
-	if len(pairs) == 0 {
-		return nil, 0
-	}
-	turned := mat.DenseCopyOf(w)
-	for _, p := range pairs {
-		a, b := turned.RawRowView(p[0]), turned.RawRowView(p[1])
+// pair turned, or nil if there is none.
+func escape(ctx context.Context, z, probe whitened, w *mat.Dense, g Contrast) *mat.Dense {
+	var turned *mat.Dense
+	for _, p := range suspects(ctx, probe, w, g) {
+		a, b := w.RawRowView(p[0]), w.RawRowView(p[1])
+		both := mat.NewDense(4, len(a), nil) // the pair as it is, then turned
 		for k := range a {
-			a[k], b[k] = (a[k]+b[k])/math.Sqrt2, (a[k]-b[k])/math.Sqrt2
+			both.SetCol(k, []float64{a[k], b[k], (a[k] + b[k]) / math.Sqrt2, (a[k] - b[k]) / math.Sqrt2})
+		}
+		if j := negentropy(ctx, z, both, g); j[2]+j[3] > j[0]+j[1] {
+			if turned == nil {
+				turned = mat.DenseCopyOf(w)
+			}
+			turned.SetRow(p[0], both.RawRowView(2))
+			turned.SetRow(p[1], both.RawRowView(3))
 		}
 	}
-	before, after := negentropy(ctx, z, w, g), negentropy(ctx, z, turned, g)
-	confirmed := false
-	for _, p := range pairs {
-		if i, j := p[0], p[1]; after[i]+after[j] > before[i]+before[j] {
-			confirmed = true
-		} else {
-			turned.SetRow(i, w.RawRowView(i))
-			turned.SetRow(j, w.RawRowView(j))
-		}
-	}
-	if !confirmed {
-		return nil, 0
-	}
-	return turned, floats.Sum(before)
+	return turned
 }
 
 // suspects returns pairs of outputs, no two with one in common, that gain by turning on the probe's samples.
