@@ -54,7 +54,7 @@ func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (M
 		if err := ctx.Err(); err != nil {
 			return Motion{}, err
 		}
-		best = p.level(k, p.sample(k, best.worth)).fit(best, 3)
+		best = p.level(k, p.sample(k, best.worth, best.match)).advance(best, guesses[0])
 	}
 	if !best.found {
 		return p.motion(raster.Mapping{H: guesses[0]}, false, best.match), nil
@@ -131,8 +131,32 @@ func (p *pair) start(k int, guesses []raster.Homography) estimate {
 		}
 	}
 	// The search picked the best of many chances, so only a finer level can confirm a weak match.
-	best.found = best.match > 0.5
+	best.found = best.match > weakMatch
 	return best
+}
+
+// weakMatch is the match under which cells that agree by chance can lead a fit astray.
+const weakMatch = 0.5
+
+// advance refines the estimate of the coarser levels. A weak one must beat a fresh fit
+// from the guess, and at the finest level also the guess itself, by a clear margin.
+func (l *level) advance(e estimate, guess raster.Homography) estimate {
+	const rounds, margin = 3, 1.15
+	if e = l.fit(e, rounds); e.match > weakMatch {
+		return e
+	}
+	fresh := newEstimate(raster.Mapping{H: guess})
+	l.measure(fresh.Mapping)
+	match, significance, support := l.agreement()
+	if l.k == 1 && margin*support > e.support {
+		e.H, e.match, e.found = guess, max(e.match, match), e.found || significance > certain
+	} else if other := l.fit(fresh, rounds); margin*other.support > e.support && other.H.Distance(e.H, l.frame.Rectangle) > float64(l.k) {
+		if other.worth.Pix == nil {
+			other.worth = e.worth
+		}
+		return other
+	}
+	return e
 }
 
 func (p *pair) motion(m raster.Mapping, found bool, match float64) Motion {

@@ -1,9 +1,9 @@
 package align
 
 import (
-	"context"
 	"image"
 	"math"
+	"sync"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
@@ -43,7 +43,9 @@ type evidence struct{ xx, xy, yy, bx, by float64 }
 func (c *cell) evidence(dx, dy float64) evidence {
 	g := c.gain
 	left := c.residual + 2*g*(c.ex*dx+c.ey*dy) + g*g*(c.xx*dx*dx+2*c.xy*dx*dy+c.yy*dy*dy)
-	w := cellSamples * g / (max(left, 0) + c.floor)
+	// Unrelated cells correlate by chance, and each would pull towards its own false peak.
+	square := c.correlation * c.correlation
+	w := cellSamples * g / (max(left, 0) + c.floor) * square / (square + 0.4*(1-square))
 	return evidence{w * g * c.xx, w * g * c.xy, w * g * c.yy, -w * c.ex, -w * c.ey}
 }
 
@@ -71,11 +73,12 @@ func (p *pair) grid(k int) image.Rectangle {
 func (p *pair) whole(k int) []image.Rectangle { return raster.Tiles(p.grid(k), 40, 10) }
 
 // sample returns windows spread over the frame, each where worth, a map of the frame, is highest nearby.
-func (p *pair) sample(k int, worth raster.Plane) []image.Rectangle {
+// Weak matches get more of them, and so do large frames, whose finest detail is often mostly noise.
+func (p *pair) sample(k int, worth raster.Plane, match float64) []image.Rectangle {
 	const across, down = 8, 4
-	grid, budget := p.grid(k), 48.0
-	if k < p.fixed.base {
-		budget = 160
+	grid, budget := p.grid(k), 32.0
+	if k < p.fixed.base || match < weakMatch {
+		budget = 128
 	}
 	spread := math.Sqrt(float64(grid.Dx()*grid.Dy()) / (across * down * budget))
 	if spread < 1.3 || grid.Dx() < 4*across || grid.Dy() < 4*down {
@@ -116,9 +119,13 @@ func (p *pair) level(k int, windows []image.Rectangle) *level {
 	return l
 }
 
+// arenas outlive a measurement, of which a fit makes many short ones.
+var arenas = sync.Pool{New: func() any { return new(raster.Arena) }}
+
 func (l *level) each(work func(*window, *raster.Arena)) {
-	// One level is short work, and callers look at their context between levels.
-	_ = par.With(context.Background(), len(l.windows), func(arena *raster.Arena, i int) {
+	par.For(len(l.windows), func(i int) {
+		arena := arenas.Get().(*raster.Arena)
+		defer arenas.Put(arena)
 		defer arena.Scope()()
 		work(&l.windows[i], arena)
 	})

@@ -78,10 +78,13 @@ func newEstimate(m raster.Mapping) estimate {
 	return e
 }
 
+// certain is the significance that unrelated shots do not reach.
+const certain = 8
+
 // fit refines prior by Gauss-Newton steps (Lucas and Kanade, 1981). The coarser levels
 // keep their say, which decides where this one holds only noise.
 func (l *level) fit(prior estimate, rounds int) estimate {
-	const converged, certain = 0.08, 7
+	const converged = 0.15
 	e := prior
 	for range rounds {
 		l.measure(e.Mapping)
@@ -104,7 +107,7 @@ func (l *level) fit(prior estimate, rounds int) estimate {
 
 // solve returns the likeliest change, given the cells and a prior belief in the change back.
 func (l *level) solve(prior *precision, back change) (step change, posterior precision) {
-	const reweightings = 3
+	const reweightings = 2
 	toUnit, pixels := l.frame.toUnit().Mul(raster.Scaling(float64(l.k), float64(l.k))), l.frame.radius()/float64(l.k)
 	for range reweightings {
 		var sums moments
