@@ -10,6 +10,7 @@ package overlay
 import (
 	"errors"
 	"image"
+	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -20,6 +21,55 @@ type Overlay struct {
 	frame   image.Point
 	area    image.Rectangle // the smallest part of the frame outside which the opacity is zero
 	picture *raster.Image   // the size of area, with Alpha
+
+	// In the picture's own coordinates:
+	tiles  []image.Rectangle // those that the overlay reaches
+	holes  []image.Rectangle // around each group of tiles with opaque pixels
+	hidden int               // how many pixels are opaque
+}
+
+func newOverlay(frame image.Point, area image.Rectangle, picture *raster.Image) *Overlay {
+	o := &Overlay{frame: frame, area: area, picture: picture}
+	var arena raster.Arena
+	for _, tile := range raster.Tiles(picture.Bounds().Inset(-tileHalo), tileSide, tileSide) {
+		release := arena.Scope()
+		if vec.Max(o.opacity(tile.Inset(-tileHalo), &arena).Pix) > 0 {
+			o.tiles = append(o.tiles, tile)
+		}
+		before := o.hidden
+		for _, opacity := range o.opacity(tile, &arena).Pix {
+			if opacity >= 1-leastClear {
+				o.hidden++
+			}
+		}
+		if o.hidden > before {
+			o.addHole(tile)
+		}
+		release()
+	}
+	return o
+}
+
+// addHole joins hole with those that it touches.
+func (o *Overlay) addHole(hole image.Rectangle) {
+	touches := func(other image.Rectangle) bool { return other.Overlaps(hole.Inset(-1)) }
+	for i := slices.IndexFunc(o.holes, touches); i >= 0; i = slices.IndexFunc(o.holes, touches) {
+		hole = hole.Union(o.holes[i])
+		o.holes = slices.Delete(o.holes, i, i+1)
+	}
+	o.holes = append(o.holes, hole)
+}
+
+// opacity returns the opacity over an area in the picture's coordinates. Beyond the picture it is zero.
+func (o *Overlay) opacity(area image.Rectangle, arena *raster.Arena) raster.Plane {
+	opacity := arena.Plane(area.Dx(), area.Dy())
+	clear(opacity.Pix)
+	covered := o.picture.Bounds().Intersect(area)
+	for y := covered.Min.Y; y < covered.Max.Y; y++ {
+		row := opacity.Row(y - area.Min.Y)[covered.Min.X-area.Min.X : covered.Max.X-area.Min.X]
+		o.picture.Alpha.ReadRow(row, 0, covered.Min.X, y, nil)
+	}
+	return opacity
 }
 
 // FromImage returns the overlay that m shows: a frame that is transparent but for the overlay.
@@ -43,7 +93,7 @@ func FromImage(m *raster.Image) (*Overlay, error) {
 	if area.Empty() {
 		return nil, errors.New("the overlay is transparent everywhere")
 	}
-	return &Overlay{m.Bounds().Size(), area, m.Crop(area)}, nil
+	return newOverlay(m.Bounds().Size(), area, m.Crop(area)), nil
 }
 
 // Image returns the overlay in its place on a transparent frame. The place also

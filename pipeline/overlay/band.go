@@ -1,0 +1,158 @@
+package overlay
+
+import (
+	"image"
+	"slices"
+
+	"imgsep/imgio/raster"
+)
+
+// cellSide is the width and height of the cells that a band is made of.
+const cellSide = 8
+
+// band is the pixels near an outline, numbered in reading order. The overlay is
+// measured only there, so the work follows its outline and not the size of the
+// frame. Each connected stretch of the remaining cells is a plain, over which
+// the overlay is taken to be even. Plain 0, the largest, is free of it.
+type band struct {
+	frame  image.Point
+	cells  image.Point
+	bounds image.Rectangle
+	// place holds, for a cell of the band, how many of the band's pixels lie to its left in a row; for a plain's, ^plain.
+	place    []int32
+	rowStart []int32
+	points   []point
+	rim      []int32 // the plain that each pixel touches, or none
+	plains   int
+}
+
+type point struct{ x, y int32 }
+
+func newBand(o *outline) *band {
+	b := &band{frame: o.frame, cells: o.frame.Add(image.Pt(cellSide-1, cellSide-1)).Div(cellSide)}
+	reach := max(12, max(o.frame.X, o.frame.Y)/100) // room for soft shadows
+	near := make([]bool, b.cells.X*b.cells.Y)
+	for _, i := range o.edges {
+		area := o.square(i).Inset(-reach).Intersect(image.Rectangle{Max: o.frame})
+		for y := area.Min.Y / cellSide; y*cellSide < area.Max.Y; y++ {
+			for x := area.Min.X / cellSide; x*cellSide < area.Max.X; x++ {
+				near[y*b.cells.X+x] = true
+			}
+		}
+	}
+	b.place = make([]int32, len(near))
+	b.numberPlains(near)
+	b.numberPixels(near)
+	b.rim = make([]int32, len(b.points))
+	for i, p := range b.points {
+		b.rim[i] = none
+		for _, step := range steps {
+			if plain := b.plainAt(int(p.x)+step.X, int(p.y)+step.Y); plain != none {
+				b.rim[i] = plain
+			}
+		}
+	}
+	return b
+}
+
+func (b *band) numberPlains(near []bool) {
+	var plains [][]int32
+	seen := slices.Clone(near)
+	for i := range seen {
+		if !seen[i] {
+			plains = append(plains, flood(int32(i), seen, gridNeighbours(b.cells), func(int32) bool { return true }))
+		}
+	}
+	slices.SortStableFunc(plains, func(p, q []int32) int { return len(q) - len(p) })
+	for n, plain := range plains {
+		for _, i := range plain {
+			b.place[i] = ^int32(n)
+		}
+	}
+	b.plains = len(plains)
+}
+
+func (b *band) numberPixels(near []bool) {
+	b.rowStart = make([]int32, b.frame.Y)
+	for y := range b.frame.Y {
+		b.rowStart[y] = int32(len(b.points))
+		for cx := range b.cells.X {
+			cell := y/cellSide*b.cells.X + cx
+			if !near[cell] {
+				continue
+			}
+			b.place[cell] = int32(len(b.points)) - b.rowStart[y]
+			run := image.Rect(cx*cellSide, y, min((cx+1)*cellSide, b.frame.X), y+1)
+			b.bounds = b.bounds.Union(run)
+			for x := run.Min.X; x < run.Max.X; x++ {
+				b.points = append(b.points, point{int32(x), int32(y)})
+			}
+		}
+	}
+}
+
+// cellAt returns the cell that holds x,y, or none beyond the frame.
+func (b *band) cellAt(x, y int) int32 {
+	if uint(x) >= uint(b.frame.X) || uint(y) >= uint(b.frame.Y) {
+		return none
+	}
+	return int32(y/cellSide*b.cells.X + x/cellSide)
+}
+
+func (b *band) cellOf(i int32) int32 { return b.cellAt(int(b.points[i].x), int(b.points[i].y)) }
+
+// at returns the pixel of the band at x,y, or none.
+func (b *band) at(x, y int) int32 {
+	if cell := b.cellAt(x, y); cell != none && b.place[cell] >= 0 {
+		return b.rowStart[y] + b.place[cell] + int32(x%cellSide)
+	}
+	return none
+}
+
+// plainAt returns the plain at x,y, or none.
+func (b *band) plainAt(x, y int) int32 {
+	if cell := b.cellAt(x, y); cell != none && b.place[cell] < 0 {
+		return ^b.place[cell]
+	}
+	return none
+}
+
+// steps lead left, right, up and down.
+var steps = [4]image.Point{{-1, 0}, {1, 0}, {0, -1}, {0, 1}}
+
+// beside returns the pixel of the band at a step from pixel i, or none.
+func (b *band) beside(i int32, step image.Point) int32 {
+	return b.at(int(b.points[i].x)+step.X, int(b.points[i].y)+step.Y)
+}
+
+func (b *band) around(i int32) [4]int32 {
+	x, y := int(b.points[i].x), int(b.points[i].y)
+	return [4]int32{b.at(x-1, y), b.at(x+1, y), b.at(x, y-1), b.at(x, y+1)}
+}
+
+// strip is the band's pixels in one photo, as luma and chroma from 0 to 65535.
+type strip [3][]uint16
+
+// cut returns the strip of a photo, which is empty if the photo does not cover the band.
+func (b *band) cut(photo *raster.Image, a anchor) strip {
+	shift := a.shift(b.frame, photo.Bounds().Size())
+	if !b.bounds.Add(shift).In(photo.Bounds()) {
+		return strip{}
+	}
+	n := len(b.points)
+	values := raster.New(n, 1, 3, raster.Uint16)
+	var arena raster.Arena
+	for start, end := 0, 1; start < n; start, end = end, end+1 {
+		for end < n && b.points[end] == (point{b.points[end-1].x + 1, b.points[start].y}) {
+			end++
+		}
+		release := arena.Scope()
+		run := arena.Planes(3, end-start, 1)
+		readLumaChroma(run, photo, image.Pt(int(b.points[start].x), int(b.points[start].y)).Add(shift))
+		for c, p := range run {
+			values.WriteRow(p.Pix, c, start, 0, nil)
+		}
+		release()
+	}
+	return strip{values.U16[:n], values.U16[n : 2*n], values.U16[2*n:]}
+}

@@ -1,0 +1,74 @@
+package overlay
+
+import (
+	"image"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/vec"
+)
+
+// Blending is the same sum in JPEG's luma and chroma as in RGB. But most JPEG files hold
+// chroma at half the resolution, and there the overlay's opacity is as soft as the chroma.
+
+// The weights of JFIF.
+const (
+	redLuma, greenLuma, blueLuma = 0.299, 0.587, 0.114
+	blueSpan, redSpan            = 2 * (1 - blueLuma), 2 * (1 - redLuma)
+)
+
+// readLumaChroma fills dst with Y, Cb and Cr, all 0..1, from the corner at.
+func readLumaChroma(dst []raster.Plane, m *raster.Image, at image.Point) {
+	for i, c := range [3]int{1, 2, 0} {
+		m.Read(dst[i], c, at, nil)
+	}
+	y, cb, cr := dst[0].Pix, dst[1].Pix, dst[2].Pix
+	vec.Scale(y, y, greenLuma)
+	vec.AddScaled(y, blueLuma, cb)
+	vec.AddScaled(y, redLuma, cr)
+	vec.Sub(cb, cb, y)
+	vec.Affine(cb, cb, 1/blueSpan, 0.5)
+	vec.Sub(cr, cr, y)
+	vec.Affine(cr, cr, 1/redSpan, 0.5)
+}
+
+// toRGB overwrites Y, Cb and Cr, and returns the same planes as red, green and blue.
+func toRGB(planes []raster.Plane) []raster.Plane {
+	y, cb, cr := planes[0].Pix, planes[1].Pix, planes[2].Pix
+	vec.Affine(cb, cb, blueSpan, -blueSpan/2)
+	vec.Add(cb, cb, y)
+	vec.Affine(cr, cr, redSpan, -redSpan/2)
+	vec.Add(cr, cr, y)
+	vec.AddScaled(y, -blueLuma, cb)
+	vec.AddScaled(y, -redLuma, cr)
+	vec.Scale(y, y, 1/greenLuma)
+	return []raster.Plane{planes[2], planes[0], planes[1]}
+}
+
+// soften returns p as it would come back from a JPEG's chroma. Its corner and size must be even in the photo.
+func soften(p raster.Plane, arena *raster.Arena) raster.Plane {
+	return double(p.Reduce(2, arena), arena)
+}
+
+// double returns p at twice the size, interpolated linearly.
+func double(p raster.Plane, arena *raster.Arena) raster.Plane {
+	dst := arena.Plane(2*p.W, 2*p.H)
+	defer arena.Scope()()
+	line, even, odd := arena.Plane(p.W+2, 1).Pix, arena.Plane(p.W, 1).Pix, arena.Plane(p.W, 1).Pix
+	middle := line[1 : p.W+1]
+	for y := range dst.H {
+		vec.Scale(middle, p.Row(y/2), 0.75)
+		vec.AddScaled(middle, 0.25, p.Row(min(max(y/2+2*(y%2)-1, 0), p.H-1)))
+		line[0], line[p.W+1] = line[1], line[p.W]
+		vec.Scale(even, middle, 0.75)
+		copy(odd, even)
+		vec.AddScaled(even, 0.25, line)
+		vec.AddScaled(odd, 0.25, line[2:])
+		vec.Interleave(dst.Row(y), even, odd)
+	}
+	return dst
+}
+
+// evenOut returns the smallest rectangle around area whose corners are multiples of unit, a power of two.
+func evenOut(area image.Rectangle, unit int) image.Rectangle {
+	return image.Rect(area.Min.X&-unit, area.Min.Y&-unit, (area.Max.X+unit-1)&-unit, (area.Max.Y+unit-1)&-unit)
+}

@@ -1,0 +1,160 @@
+package overlay
+
+import (
+	"image"
+	"slices"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/par"
+	"imgsep/internal/vec"
+)
+
+const (
+	// faintEdge is the step in grey under which an edge counts for little: noise and JPEG blocks lie below it.
+	faintEdge = 0.015
+	// smallestSide is the least width and height, in reduced pixels, in which shared edges can be told from chance.
+	smallestSide = 16
+)
+
+// outline marks the edges that photos share when they are laid together at an anchor.
+type outline struct {
+	anchor anchor
+	frame  image.Point // what most photos cover, in their own pixels
+	scale  int
+	size   image.Point // of the frame, reduced by scale
+	edges  []int32     // the marked pixels of the reduced frame
+	weight float64     // their total agreement
+}
+
+// headings is the direction of the edge at each pixel, as a vector at twice its angle, so
+// that an edge agrees with its negative: a grey logo lightens one photo and darkens the next.
+// This is why directions stand in here for the median gradient of Dekel et al.
+type headings struct {
+	size     image.Point // of the photo
+	cos, sin raster.Plane
+}
+
+func headingsOf(grey raster.Plane, size image.Point) headings {
+	h := headings{size, raster.NewPlane(grey.W, grey.H), raster.NewPlane(grey.W, grey.H)}
+	rows := (*raster.Arena)(nil).Planes(3, grey.W-1, 1)
+	a, b, norm := rows[0].Pix, rows[1].Pix, rows[2].Pix
+	for y := range grey.H - 1 {
+		cos, sin := h.cos.Row(y), h.sin.Row(y)
+		vec.Sub(a, grey.Row(y + 1)[1:], grey.Row(y))
+		vec.Sub(b, grey.Row(y)[1:], grey.Row(y+1))
+		vec.Mul(sin, a, b)
+		vec.Add(sin, sin, sin)
+		vec.Mul(a, a, a)
+		vec.Mul(b, b, b)
+		vec.Sub(cos, a, b)
+		vec.Add(norm, a, b)
+		vec.AddScalar(norm, norm, 2*faintEdge*faintEdge)
+		vec.Div(cos, cos, norm)
+		vec.Div(sin, sin, norm)
+	}
+	return h
+}
+
+// detect returns the outline at the anchor where the photos agree most.
+func detect(glimpses []glimpse) outline {
+	quartile := func(q int, of func(glimpse) int) int {
+		values := make([]int, len(glimpses))
+		for i, g := range glimpses {
+			values[i] = of(g)
+		}
+		slices.Sort(values)
+		return values[len(values)*q/4]
+	}
+	// Quartiles keep a stray thumbnail or panorama from deciding.
+	scale := quartile(3, func(g glimpse) int { return g.scale })
+	frame := image.Pt(quartile(1, func(g glimpse) int { return g.size.X }), quartile(1, func(g glimpse) int { return g.size.Y }))
+	if min(frame.X, frame.Y) < smallestSide*scale {
+		return outline{}
+	}
+	glimpses = slices.DeleteFunc(slices.Clone(glimpses), func(g glimpse) bool {
+		return g.scale > scale || min(g.size.X, g.size.Y) < smallestSide*scale
+	})
+	photos := make([]headings, len(glimpses))
+	par.For(len(photos), func(i int) {
+		photos[i] = headingsOf(glimpses[i].grey.Reduce(scale/glimpses[i].scale, nil), glimpses[i].size)
+	})
+
+	// Along an axis on which the sizes are equal, every anchor gives the same picture.
+	var choices image.Point
+	for _, p := range photos {
+		choices = image.Pt(max(choices.X, 2*min(abs(p.size.X-frame.X), 1)), max(choices.Y, 2*min(abs(p.size.Y-frame.Y), 1)))
+	}
+	var outlines []outline
+	for y := range choices.Y + 1 {
+		for x := range choices.X + 1 {
+			outlines = append(outlines, outline{anchor: anchor{x, y}, frame: frame, scale: scale, size: frame.Div(scale)})
+		}
+	}
+	par.For(len(outlines), func(i int) { outlines[i].mark(outlines[i].agreement(photos), len(photos)) })
+	best := outlines[0]
+	for _, o := range outlines {
+		if o.weight > best.weight {
+			best = o
+		}
+	}
+	usual := anchorOf(best.bounds(), frame)
+	if choices.X == 0 {
+		best.anchor.X = usual.X
+	}
+	if choices.Y == 0 {
+		best.anchor.Y = usual.Y
+	}
+	return best
+}
+
+func abs(n int) int { return max(n, -n) }
+
+// agreement returns, for each pixel, the mean over all pairs of photos of the product of their headings.
+func (o *outline) agreement(photos []headings) raster.Plane {
+	sums := (*raster.Arena)(nil).Planes(3, o.size.X, o.size.Y)
+	cos, sin, own := sums[0], sums[1], sums[2]
+	for _, p := range photos {
+		shift := o.anchor.shift(o.frame, p.size).Div(o.scale)
+		area := image.Rectangle{Max: o.size}.Intersect(image.Rect(0, 0, p.cos.W, p.cos.H).Sub(shift))
+		for y := area.Min.Y; y < area.Max.Y; y++ {
+			for _, part := range [][2]raster.Plane{{cos, p.cos}, {sin, p.sin}} {
+				sum, row := part[0].Row(y)[area.Min.X:area.Max.X], part[1].Row(y + shift.Y)[area.Min.X+shift.X:]
+				vec.Add(sum, sum, row)
+				vec.MulAdd(own.Row(y)[area.Min.X:area.Max.X], row, row)
+			}
+		}
+	}
+	vec.Mul(cos.Pix, cos.Pix, cos.Pix)
+	vec.MulAdd(cos.Pix, sin.Pix, sin.Pix)
+	vec.Sub(cos.Pix, cos.Pix, own.Pix)
+	vec.Scale(cos.Pix, cos.Pix, 1/float32(len(photos)*(len(photos)-1)))
+	return cos.Blur(1, nil)
+}
+
+// mark keeps the stretches of agreement that somewhere rise far above chance, which falls with the number of photos.
+func (o *outline) mark(agreement raster.Plane, photos int) {
+	sure := 0.08 + 1.5/float32(photos)
+	seen := make([]bool, len(agreement.Pix))
+	likely := func(i int32) bool { return agreement.Pix[i] > sure/2 }
+	for i, v := range agreement.Pix {
+		if v > sure && !seen[i] {
+			o.edges = append(o.edges, flood(int32(i), seen, gridNeighbours(o.size), likely)...)
+		}
+	}
+	for _, i := range o.edges {
+		o.weight += float64(agreement.Pix[i])
+	}
+}
+
+// square returns the part of the frame that a marked pixel stands for.
+func (o *outline) square(i int32) image.Rectangle {
+	x, y := int(i)%o.size.X, int(i)/o.size.X
+	return image.Rect(x*o.scale, y*o.scale, (x+2)*o.scale, (y+2)*o.scale)
+}
+
+func (o *outline) bounds() (all image.Rectangle) {
+	for _, i := range o.edges {
+		all = all.Union(o.square(i))
+	}
+	return all
+}

@@ -1,0 +1,130 @@
+package overlay
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/par"
+	"imgsep/pipeline/verdict"
+)
+
+// Search is what Find found. An inseparable one has no Overlay.
+type Search struct {
+	verdict.Finding
+	Overlay *Overlay
+	// Photos is how many photos the search drew on.
+	Photos int
+}
+
+const (
+	fewestPhotos = 6
+	// stripBytes bounds the band's pixels over all photos, once there are enough of them.
+	stripBytes = 200 << 20
+	// mostEdges is the share of the frame above which shared edges are the scene's own.
+	mostEdges = 0.2
+	// mostOpaque is the share of the frame above which what never changes is the scene.
+	mostOpaque = 0.15
+)
+
+const moreAdvice = "Give ten or more photos of different scenes that carry the overlay at the same size and distance from a corner."
+
+func refuse(photos int, reason string) *Search {
+	return &Search{Finding: verdict.Finding{Verdict: verdict.Inseparable, Reason: reason, Advice: moreAdvice}, Photos: photos}
+}
+
+func tooFew(photos int) *Search {
+	return refuse(photos, fmt.Sprintf("Too few photos: finding an overlay takes at least %d, and %d could be used.", fewestPhotos, photos))
+}
+
+const (
+	noOverlay = "The photos have no overlay in common."
+	tooAlike  = "The photos are so alike that an overlay cannot be told from the scene."
+)
+
+// Find returns the overlay that photos 0 to count-1 share. It loads a bounded
+// sample of them, and passes over those for which load fails.
+func Find(ctx context.Context, count int, load Loader) (*Search, error) {
+	photos := newSampler(count, load)
+	glimpses, err := photos.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(glimpses) < fewestPhotos {
+		return tooFew(len(glimpses)), nil
+	}
+	outline := detect(glimpses)
+	if len(outline.edges) == 0 {
+		return refuse(len(glimpses), noOverlay), nil
+	}
+	if float64(len(outline.edges)) > mostEdges*float64(outline.size.X*outline.size.Y) {
+		return refuse(len(glimpses), tooAlike), nil
+	}
+	band := newBand(&outline)
+	if band.plains == 0 {
+		return refuse(len(glimpses), tooAlike), nil
+	}
+	depth := raster.Uint8
+	if slices.ContainsFunc(glimpses, func(g glimpse) bool { return g.depth != raster.Uint8 }) {
+		depth = raster.Uint16
+	}
+	strips, err := photos.cutStrips(ctx, glimpses, band, outline.anchor)
+	if err != nil {
+		return nil, err
+	}
+	if len(strips) < fewestPhotos {
+		return tooFew(len(strips)), nil
+	}
+	matte, err := newMatte(ctx, band, strips)
+	if err != nil {
+		return nil, err
+	}
+	picture, area := matte.paint(depth)
+	if area.Empty() {
+		return refuse(len(strips), noOverlay), nil
+	}
+	area, frame := outline.anchor.frameFor(area, outline.frame)
+	return judge(newOverlay(frame, area, picture), len(strips)), nil
+}
+
+func judge(o *Overlay, photos int) *Search {
+	if float64(o.hidden) > mostOpaque*float64(o.frame.X*o.frame.Y) {
+		return refuse(photos, "So much of the frame is the same in every photo that filling it in would invent the picture.")
+	}
+	finding := verdict.Finding{Verdict: verdict.Separated}
+	if photos < enoughPhotos-2 {
+		finding = verdict.Finding{
+			Verdict: verdict.Doubtful,
+			Reason:  fmt.Sprintf("The overlay was measured on only %d photos, so traces of it may remain.", photos),
+			Advice:  moreAdvice,
+		}
+	}
+	return &Search{finding, o, photos}
+}
+
+// cutStrips returns the band's pixels in the surveyed photos, which it lets go, and in the rest of the sample.
+func (s *sampler) cutStrips(ctx context.Context, glimpses []glimpse, b *band, a anchor) ([]strip, error) {
+	strips := make([]strip, len(glimpses))
+	var again []int
+	for _, g := range glimpses {
+		if g.photo == nil {
+			again = append(again, g.index)
+			s.drawn--
+			s.pixels -= g.size.X * g.size.Y
+		}
+	}
+	s.waiting = append(again, s.waiting...)
+	err := par.Each(ctx, len(glimpses), func(i int) {
+		if photo := glimpses[i].photo; photo != nil {
+			strips[i] = b.cut(photo, a)
+		}
+		glimpses[i] = glimpse{}
+	})
+	for err == nil && !s.spent() && (s.drawn < enoughPhotos || len(strips)*len(b.points)*6 < stripBytes) {
+		var wave []strip
+		wave, err = draw(ctx, s, func(_ int, photo *raster.Image) strip { return b.cut(photo, a) })
+		strips = append(strips, wave...)
+	}
+	return slices.DeleteFunc(strips, func(s strip) bool { return s[0] == nil }), err
+}

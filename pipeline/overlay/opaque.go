@@ -1,0 +1,51 @@
+package overlay
+
+import (
+	"slices"
+
+	"imgsep/internal/par"
+)
+
+// leastClear is the share of the scene that must come through for it to be worth recovering:
+// below that, undoing the blend returns mostly noise.
+const leastClear = 0.1
+
+// findOpaque marks the pixels that hardly change from one photo to the next, while those around the overlay do.
+func findOpaque(b *band, strips []strip) []bool {
+	change := func(k int, i int32) int {
+		return abs(int(strips[k][0][i]) - int(strips[(k+1)%len(strips)][0][i]))
+	}
+	var outside []int32
+	var changes []int
+	for i, plain := range b.rim {
+		if plain == 0 {
+			outside = append(outside, int32(i))
+			changes = append(changes, change(len(outside)%len(strips), int32(i)))
+		}
+	}
+	slices.Sort(changes)
+	slight := int(leastClear * float64(changes[len(changes)/2]))
+
+	opaque := make([]bool, len(b.points))
+	par.Spans(len(opaque), 1<<12, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			steady := 0
+			for k := range strips {
+				if change(k, int32(i)) < slight {
+					steady++
+				}
+			}
+			opaque[i] = 2*steady > len(strips)
+		}
+	})
+	// What is steady right out to the free part of the frame is a backdrop, such as a white sky.
+	seen := make([]bool, len(opaque))
+	for _, start := range outside {
+		if opaque[start] {
+			for _, i := range flood(start, seen, b.around, func(i int32) bool { return opaque[i] }) {
+				opaque[i] = false
+			}
+		}
+	}
+	return opaque
+}

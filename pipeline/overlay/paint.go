@@ -1,0 +1,139 @@
+package overlay
+
+import (
+	"image"
+
+	"imgsep/imgio/raster"
+)
+
+// dab is the overlay at one pixel, in luma and chroma.
+type dab struct {
+	opacity float32
+	colour  [3]float32
+}
+
+// dabs returns the overlay at each pixel of the band. Overlays have few colours,
+// so each pixel takes that of its surroundings unless its own clearly differs.
+func (m *matte) dabs() []dab {
+	type mean struct{ sum, weight float32 }
+	cells := make([][3]mean, len(m.place))
+	for i := range int32(len(m.points)) {
+		for c := range 3 {
+			opacity, cell := max(1-m.clear[c][i], 0), &cells[m.cellOf(i)][c]
+			cell.sum += opacity * opacity * m.added[c][i]
+			cell.weight += opacity * opacity * opacity
+		}
+	}
+	dabs := make([]dab, len(m.points))
+	for i, p := range m.points {
+		if m.free[i] {
+			continue
+		}
+		var usual [3]float32
+		for c := range usual {
+			total := mean{0.5e-6, 1e-6}
+			for n := range 9 {
+				if cell := m.cellAt(int(p.x)+(n%3-1)*cellSide, int(p.y)+(n/3-1)*cellSide); cell != none {
+					total = mean{total.sum + cells[cell][c].sum, total.weight + cells[cell][c].weight}
+				}
+			}
+			usual[c] = min(max(total.sum/total.weight, 0), 1)
+		}
+		dabs[i] = m.dab(i, usual)
+	}
+	return dabs
+}
+
+func (m *matte) dab(i int, usual [3]float32) dab {
+	if m.opaque[i] {
+		return dab{1, [3]float32{m.added[0][i], m.added[1][i], m.added[2][i]}}
+	}
+	const sceneSpread = 0.2 // the error of the shift over that of the opacity
+	// alike falls from 1 to 0 as a difference outgrows the errors of measurement.
+	alike := func(miss float32) float32 {
+		miss *= miss / (2 * faintest * 2 * faintest)
+		return 1 / (1 + miss*miss)
+	}
+	// The shift of the mean scene is measured better than the opacity, which gives way to keep it.
+	scene, opacity := m.scene[i], 1-m.clear[0][i]
+	shift, contrast := m.added[0][i]-opacity*scene, usual[0]-scene
+	miss := shift - opacity*contrast
+	opacity += alike(miss) * miss * contrast / (contrast*contrast + sceneSpread*sceneSpread)
+	opacity = min(max(opacity, shift/max(1-scene, sceneSpread), -shift/max(scene, sceneSpread)), 1)
+	if opacity < faintest/2 {
+		return dab{}
+	}
+	d := dab{opacity, [3]float32{scene + shift/opacity}}
+	for c := 1; c < 3; c++ {
+		cover := 1 - m.clear[c][i]
+		miss := m.added[c][i] - cover*usual[c]
+		d.colour[c] = usual[c] + (1-alike(miss))*miss/max(cover, 4*faintest)
+	}
+	return d
+}
+
+// plainDabs returns the overlay on each plain: the mean along its rim.
+func (m *matte) plainDabs(dabs []dab) []dab {
+	plains, counts := make([]dab, m.plains), make([]float32, m.plains)
+	for i, plain := range m.rim {
+		if plain > 0 {
+			counts[plain]++
+			plains[plain].opacity += dabs[i].opacity
+			for c, v := range dabs[i].colour {
+				plains[plain].colour[c] += dabs[i].opacity * v
+			}
+		}
+	}
+	for n := range plains {
+		p := &plains[n]
+		if p.opacity <= faintest*counts[n] {
+			*p = dab{}
+			continue
+		}
+		for c := range p.colour {
+			p.colour[c] /= p.opacity
+		}
+		p.opacity /= counts[n]
+	}
+	return plains
+}
+
+// paint returns the overlay as a picture of the area that it covers, which is empty if the matte found none.
+func (m *matte) paint(depth raster.Depth) (*raster.Image, image.Rectangle) {
+	dabs := m.dabs()
+	plains := m.plainDabs(dabs)
+	var area image.Rectangle
+	for i, p := range m.points {
+		if dabs[i].opacity > 0 {
+			area = area.Union(image.Rect(int(p.x), int(p.y), int(p.x)+1, int(p.y)+1))
+		}
+	}
+	for cell, place := range m.place {
+		if place < 0 && plains[^place].opacity > 0 {
+			corner := image.Pt(cell%m.cells.X, cell/m.cells.X).Mul(cellSide)
+			area = area.Union(image.Rect(0, 0, cellSide, cellSide).Add(corner).Intersect(image.Rectangle{Max: m.frame}))
+		}
+	}
+	picture := raster.New(area.Dx(), area.Dy(), 3, depth)
+	picture.Alpha = raster.New(area.Dx(), area.Dy(), 1, depth)
+	rows := (*raster.Arena)(nil).Planes(4, area.Dx(), 1)
+	for y := range picture.Height {
+		for x := range picture.Width {
+			var d dab
+			if i := m.at(area.Min.X+x, area.Min.Y+y); i != none {
+				d = dabs[i]
+			} else {
+				d = plains[m.plainAt(area.Min.X+x, area.Min.Y+y)]
+			}
+			if d.opacity == 0 {
+				d.colour = [3]float32{0, 0.5, 0.5}
+			}
+			rows[0].Pix[x], rows[1].Pix[x], rows[2].Pix[x], rows[3].Pix[x] = d.colour[0], d.colour[1], d.colour[2], d.opacity
+		}
+		for c, row := range toRGB(rows) {
+			picture.WriteRow(row.Pix, c, 0, y, nil)
+		}
+		picture.Alpha.WriteRow(rows[3].Pix, 0, 0, y, nil)
+	}
+	return picture, area
+}

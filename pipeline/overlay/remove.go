@@ -1,0 +1,187 @@
+package overlay
+
+import (
+	"context"
+	"errors"
+	"image"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/par"
+	"imgsep/internal/vec"
+	"imgsep/pipeline/verdict"
+)
+
+// Removal is a photo after Remove.
+type Removal struct {
+	// Finding is doubtful if the photo does not carry the overlay; Image is then the photo itself.
+	verdict.Finding
+	Image *raster.Image
+	// Filled counts the pixels that the overlay hid, which are filled in from their surroundings.
+	Filled int
+}
+
+const (
+	tileSide = 128
+	tileHalo = 4 // covers the reach of soft chroma, and a neighbour
+)
+
+// Remove returns a copy of photo without the overlay. Pixels that the overlay does not reach keep their values.
+func Remove(ctx context.Context, photo *raster.Image, o *Overlay) (*Removal, error) {
+	if photo.Bands {
+		return nil, errors.New("an overlay can be removed only from a grey or colour picture")
+	}
+	size := photo.Bounds().Size()
+	job := removal{photo: photo, overlay: o, corner: o.Area(size).Min}
+	for _, tile := range o.tiles {
+		if tile = tile.Add(job.corner).Intersect(photo.Bounds()); !tile.Empty() {
+			job.tiles = append(job.tiles, tile)
+		}
+	}
+	present, err := job.examine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !present {
+		return &Removal{Image: photo, Finding: verdict.Finding{
+			Verdict: verdict.Doubtful,
+			Reason:  "The overlay is not in this photo, which is left as it was.",
+			Advice:  "If the overlay has another size or place here, find it from photos like this one.",
+		}}, nil
+	}
+	result := &Removal{Finding: verdict.Finding{Verdict: verdict.Separated}, Image: photo.Crop(photo.Bounds())}
+	err = par.With(ctx, len(job.tiles), func(arena *raster.Arena, i int) { job.unblend(result.Image, job.tiles[i], arena) })
+	if err != nil {
+		return nil, err
+	}
+	if o.hidden > 0 {
+		result.Filled = job.fill(result.Image)
+	}
+	return result, nil
+}
+
+// removal is an overlay laid on one photo.
+type removal struct {
+	photo      *raster.Image
+	overlay    *Overlay
+	corner     image.Point // of the overlay's picture in the photo
+	tiles      []image.Rectangle
+	softChroma bool
+}
+
+// blend is one channel of a tile: seen = (1-opacity)*scene + added.
+type blend struct{ seen, opacity, added raster.Plane }
+
+// blends returns the luma and chroma of a tile with its halo, and their corner.
+func (r *removal) blends(tile image.Rectangle, arena *raster.Arena) (channels [3]blend, at image.Point) {
+	area := evenOut(tile.Inset(-tileHalo), 2)
+	seen, added := arena.Planes(3, area.Dx(), area.Dy()), arena.Planes(3, area.Dx(), area.Dy())
+	readLumaChroma(seen, r.photo, area.Min)
+	readLumaChroma(added, r.overlay.picture, area.Min.Sub(r.corner))
+	opacity := r.overlay.opacity(area.Sub(r.corner), arena)
+	for c := range channels {
+		vec.Mul(added[c].Pix, added[c].Pix, opacity.Pix)
+		channels[c] = blend{seen[c], opacity, added[c]}
+	}
+	return channels, area.Min
+}
+
+func (b blend) softened(arena *raster.Arena) blend {
+	return blend{b.seen, soften(b.opacity, arena), soften(b.added, arena)}
+}
+
+// steps sums the steps between neighbours along the edges of an opacity, as they are
+// seen and as they remain without the overlay. Both are in the units of the photo.
+func (b blend) steps(edges raster.Plane, arena *raster.Arena) (seen, remaining float64) {
+	defer arena.Scope()()
+	planes := arena.Planes(5, edges.W, edges.H)
+	through, clear := planes[0].Pix, planes[1].Pix
+	vec.Sub(through, b.seen.Pix, b.added.Pix)
+	vec.Affine(clear, b.opacity.Pix, -1, 1)
+	for _, next := range []int{1, edges.W} {
+		n := len(edges.Pix) - next
+		weight, step, spare := planes[2].Pix[:n], planes[3].Pix[:n], planes[4].Pix[:n]
+		vec.Sub(weight, edges.Pix[next:], edges.Pix)
+		vec.Abs(weight, weight)
+		for end := edges.W - 1; next == 1 && end < n; end += edges.W {
+			weight[end] = 0
+		}
+		vec.Sub(step, b.seen.Pix[next:], b.seen.Pix)
+		vec.Abs(step, step)
+		seen += vec.Dot(weight, step)
+
+		vec.Mul(step, through[next:], clear)
+		vec.Mul(spare, through, clear[next:])
+		vec.Sub(step, step, spare)
+		vec.Abs(step, step)
+		vec.Add(spare, clear, clear[next:])
+		vec.Affine(spare, spare, 0.5, 1e-3)
+		vec.Div(step, step, spare)
+		remaining += vec.Dot(weight, step)
+	}
+	return seen, remaining
+}
+
+// examine reports whether removing the overlay smooths the photo along the overlay's edges, and learns how soft its chroma is.
+func (r *removal) examine(ctx context.Context) (present bool, err error) {
+	const mostTiles = 32
+	type sums struct{ seen, remaining, sharp, soft float64 }
+	tiles := make([]sums, min(len(r.tiles), mostTiles))
+	err = par.With(ctx, len(tiles), func(arena *raster.Arena, i int) {
+		defer arena.Scope()()
+		channels, _ := r.blends(r.tiles[i*len(r.tiles)/len(tiles)], arena)
+		t, edges := &tiles[i], channels[0].opacity
+		t.seen, t.remaining = channels[0].steps(edges, arena)
+		for _, chroma := range channels[1:] {
+			_, sharp := chroma.steps(edges, arena)
+			_, soft := chroma.softened(arena).steps(edges, arena)
+			t.sharp, t.soft = t.sharp+sharp, t.soft+soft
+		}
+	})
+	var all sums
+	for _, t := range tiles {
+		all = sums{all.seen + t.seen, all.remaining + t.remaining, all.sharp + t.sharp, all.soft + t.soft}
+	}
+	r.softChroma = r.photo.Channels > 1 && all.soft < all.sharp
+	// A white overlay on a white sky changes neither sum, and counts as present.
+	return len(tiles) > 0 && all.remaining <= 1.1*all.seen+1e-3, err
+}
+
+// unblend writes the scene under one tile into dst.
+func (r *removal) unblend(dst *raster.Image, tile image.Rectangle, arena *raster.Arena) {
+	defer arena.Scope()()
+	channels, at := r.blends(tile, arena)
+	scene := arena.Planes(3, channels[0].seen.W, channels[0].seen.H)
+	clear := arena.Plane(scene[0].W, scene[0].H).Pix
+	var reach raster.Plane
+	for c, b := range channels {
+		if c > 0 && r.softChroma {
+			b = b.softened(arena)
+		}
+		vec.Affine(clear, b.opacity.Pix, -1, 1)
+		vec.Clamp(clear, clear, leastClear/2, 1)
+		vec.Sub(scene[c].Pix, b.seen.Pix, b.added.Pix)
+		vec.Div(scene[c].Pix, scene[c].Pix, clear)
+		reach = b.opacity
+	}
+	if dst.Channels > 1 {
+		scene = toRGB(scene)
+	}
+	writeWhere(dst, scene, at, tile, reach)
+}
+
+// writeWhere stores planes, whose corner is at, on the pixels of area at which mask is positive.
+func writeWhere(dst *raster.Image, planes []raster.Plane, at image.Point, area image.Rectangle, mask raster.Plane) {
+	local := area.Sub(at)
+	for y := local.Min.Y; y < local.Max.Y; y++ {
+		row := mask.Row(y)
+		for x := local.Min.X; x < local.Max.X; x++ {
+			start := x
+			for x < local.Max.X && row[x] > 0 {
+				x++
+			}
+			for c := 0; c < dst.Channels && x > start; c++ {
+				dst.WriteRow(planes[c].Row(y)[start:x], c, at.X+start, at.Y+y, nil)
+			}
+		}
+	}
+}
