@@ -1,0 +1,62 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/vec"
+	"imgsep/pipeline/deblur"
+)
+
+type (
+	// DeblurOptions adjust Deblur. The zero value finds the blur by itself.
+	DeblurOptions = deblur.Options
+	// DeblurResult is a deblurred photo, with its kernel and what was done to it.
+	DeblurResult = deblur.Result
+	// DeblurOutcome says what Deblur did to a photo.
+	DeblurOutcome = deblur.Outcome
+)
+
+// The outcomes of Deblur.
+const (
+	Restored     = deblur.Restored  // the blur was undone
+	Cautious     = deblur.Cautious  // the blur is uncertain, and was undone gently
+	AlreadySharp = deblur.Sharp     // there was no blur to undo
+	LeftAlone    = deblur.LeftAlone // no estimate could be trusted
+)
+
+// Deblur restores a shaken or defocused photo. A photo that is sharp, or whose blur
+// cannot be found, is no error: it comes back unchanged, and the result says why.
+func Deblur(ctx context.Context, img *raster.Image, opts DeblurOptions) (*DeblurResult, error) {
+	return deblur.Run(ctx, img, opts)
+}
+
+// MotionKernel returns the blur of a straight motion of length pixels,
+// at an angle in degrees anticlockwise from the horizontal.
+func MotionKernel(length, degrees float64) (raster.Plane, error) {
+	return deblur.Motion(length, degrees)
+}
+
+// DefocusKernel returns the blur of a lens that spreads a point over a disc of radius pixels.
+func DefocusKernel(radius float64) (raster.Plane, error) { return deblur.Defocus(radius) }
+
+// KernelFromImage reads a picture of a kernel, light on black and centred on its middle pixel.
+// Colours are averaged, transparency counts as black, and no tone curve is applied.
+func KernelFromImage(img *raster.Image) (raster.Plane, error) {
+	if max(img.Width, img.Height) > deblur.MaxKernel {
+		return raster.Plane{}, fmt.Errorf("the kernel is %dx%d; its sides can be at most %d pixels", img.Width, img.Height, deblur.MaxKernel)
+	}
+	k := raster.Mean(img.Planes(nil))
+	if img.Alpha != nil {
+		vec.Mul(k.Pix, k.Pix, img.Alpha.Planes(nil)[0].Pix)
+	}
+	return deblur.Normalise(k)
+}
+
+// KernelImage returns the 16-bit grey picture of a kernel, with its peak white, that KernelFromImage reads.
+func KernelImage(kernel raster.Plane) *raster.Image {
+	k := kernel.Clone()
+	vec.Scale(k.Pix, k.Pix, 1/vec.Max(k.Pix))
+	return raster.FromPlanes([]raster.Plane{k}, raster.Uint16, nil)
+}

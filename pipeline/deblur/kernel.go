@@ -1,0 +1,197 @@
+package deblur
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	"math"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/vec"
+)
+
+// MaxKernel is the longest side of a kernel, in pixels.
+const MaxKernel = 1023
+
+// Motion returns the kernel of a straight, even motion. The angle is in degrees, anticlockwise from the horizontal.
+func Motion(length, degrees float64) (raster.Plane, error) {
+	if !(length > 0 && length <= MaxKernel-2) {
+		return raster.Plane{}, fmt.Errorf("the motion's length must be above 0 and at most %d pixels, not %g", MaxKernel-2, length)
+	}
+	if !finite(degrees) {
+		return raster.Plane{}, fmt.Errorf("the motion's angle must be finite, not %g", degrees)
+	}
+	sin, cos := math.Sincos(math.Mod(degrees, 360) * math.Pi / 180)
+	radius := int(length/2) + 1
+	// The distance from the path shades a pixel, so that a slanted line has no steps.
+	return shade(radius, func(x, y float64) float64 {
+		along, beside := x*cos-y*sin, x*sin+y*cos
+		return min(max(length/2+0.5-math.Abs(along), 0), 1) * max(1-math.Abs(beside), 0)
+	}), nil
+}
+
+// Defocus returns the kernel of a lens that is out of focus: an even disc.
+func Defocus(radius float64) (raster.Plane, error) {
+	if !(radius > 0 && radius <= MaxKernel/2-1) {
+		return raster.Plane{}, fmt.Errorf("the defocus radius must be above 0 and at most %d pixels, not %g", MaxKernel/2-1, radius)
+	}
+	return shade(int(radius)+1, func(x, y float64) float64 { return min(max(radius+0.5-math.Hypot(x, y), 0), 1) }), nil
+}
+
+func shade(radius int, weight func(x, y float64) float64) raster.Plane {
+	k := raster.NewPlane(2*radius+1, 2*radius+1)
+	for i := range k.Pix {
+		if w := weight(float64(i%k.W-radius), float64(i/k.W-radius)); w > 1e-9 {
+			k.Pix[i] = float32(w)
+		}
+	}
+	return around(k, middle(k))
+}
+
+// Normalise checks a kernel, and returns a copy that sums to 1 and has no empty margin.
+// The middle pixel, at W/2,H/2, stays the middle.
+func Normalise(k raster.Plane) (raster.Plane, error) {
+	if k.W < 1 || k.H < 1 || len(k.Pix) != k.W*k.H {
+		return raster.Plane{}, fmt.Errorf("the kernel is %dx%d but has %d values", k.W, k.H, len(k.Pix))
+	}
+	if max(k.W, k.H) > MaxKernel {
+		return raster.Plane{}, fmt.Errorf("the kernel is %dx%d; its sides can be at most %d pixels", k.W, k.H, MaxKernel)
+	}
+	total, mass := 0.0, 0.0
+	for _, v := range k.Pix {
+		total, mass = total+float64(v), mass+math.Abs(float64(v))
+	}
+	switch {
+	case !finite(mass):
+		return raster.Plane{}, errors.New("the kernel has values that are not finite")
+	case mass == 0:
+		return raster.Plane{}, errors.New("the kernel is all zero")
+	case total < mass/4:
+		return raster.Plane{}, errors.New("the kernel's negative values cancel most of its weight, so it is not a blur")
+	}
+	k = k.Clone()
+	for i, v := range k.Pix {
+		k.Pix[i] = float32(float64(v) / total)
+	}
+	return around(k, middle(k)), nil
+}
+
+func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+
+// point returns the kernel that changes nothing.
+func point() raster.Plane { return raster.Plane{W: 1, H: 1, Pix: []float32{1}} }
+
+func middle(k raster.Plane) image.Point { return image.Pt(k.W/2, k.H/2) }
+
+// support returns the smallest rectangle that holds all of k's weight.
+func support(k raster.Plane) (box image.Rectangle) {
+	for i, v := range k.Pix {
+		if v != 0 {
+			box = box.Union(image.Rect(i%k.W, i/k.W, i%k.W+1, i/k.W+1))
+		}
+	}
+	return box
+}
+
+// extent returns the longer side of k's support.
+func extent(k raster.Plane) int {
+	box := support(k)
+	return max(box.Dx(), box.Dy())
+}
+
+// cut returns the part of k inside box, which may reach beyond it, scaled to sum to 1.
+func cut(k raster.Plane, box image.Rectangle) raster.Plane {
+	out, shared := raster.NewPlane(box.Dx(), box.Dy()), box.Intersect(image.Rect(0, 0, k.W, k.H))
+	for y := shared.Min.Y; y < shared.Max.Y; y++ {
+		copy(out.Row(y - box.Min.Y)[shared.Min.X-box.Min.X:], k.Row(y)[shared.Min.X:shared.Max.X])
+	}
+	scaleToOne(out)
+	return out
+}
+
+// scaleToOne makes k sum to 1. A kernel with no weight becomes a point.
+func scaleToOne(k raster.Plane) {
+	if total := vec.Sum(k.Pix); total > 1e-20 && finite(total) {
+		vec.Scale(k.Pix, k.Pix, float32(1/total))
+		return
+	}
+	clear(k.Pix)
+	k.Row(k.H / 2)[k.W/2] = 1
+}
+
+// around returns the smallest kernel with its middle at centre that holds all of k.
+func around(k raster.Plane, centre image.Point) raster.Plane {
+	box := support(k).Sub(centre)
+	rx, ry := max(-box.Min.X, box.Max.X-1), max(-box.Min.Y, box.Max.Y-1)
+	return cut(k, image.Rect(-rx, -ry, rx+1, ry+1).Add(centre))
+}
+
+// moments returns k's centre of mass, and its standard deviations along its longest and shortest axes.
+func moments(k raster.Plane) (cx, cy, long, short float64) {
+	var xx, xy, yy float64
+	for i, v := range k.Pix {
+		x, y, w := float64(i%k.W), float64(i/k.W), float64(v)
+		cx, cy, xx, xy, yy = cx+w*x, cy+w*y, xx+w*x*x, xy+w*x*y, yy+w*y*y
+	}
+	xx, xy, yy = xx-cx*cx, xy-cx*cy, yy-cy*cy
+	mean, half := (xx+yy)/2, math.Hypot((xx-yy)/2, xy)
+	return cx, cy, math.Sqrt(max(mean+half, 0)), math.Sqrt(max(mean-half, 0))
+}
+
+// centred moves k's centre of mass to its middle, so that the restored photo stays in place.
+func centred(k raster.Plane) raster.Plane {
+	x, y, _, _ := moments(k)
+	return around(k, image.Pt(int(math.Round(x)), int(math.Round(y))))
+}
+
+// enlarged returns k as it would be in a photo that is factor times as large.
+func enlarged(k raster.Plane, factor float64) raster.Plane {
+	k = cut(k, image.Rect(0, 0, k.W, k.H).Inset(-2))
+	area := image.Rect(0, 0, int(float64(k.W)*factor)|1, int(float64(k.H)*factor)|1)
+	from, s := middle(k), 1/factor
+	m := raster.Homography{s, 0, float64(from.X) - s*float64(area.Dx()/2), 0, s, float64(from.Y) - s*float64(area.Dy()/2), 0, 0, 1}
+	out := k.Warp(raster.Mapping{H: m}, area, nil)
+	dropBelow(out, 0.02*vec.Max(out.Pix))
+	scaleToOne(out)
+	return out
+}
+
+func dropBelow(k raster.Plane, least float32) {
+	for i, v := range k.Pix {
+		if v < least {
+			k.Pix[i] = 0
+		}
+	}
+}
+
+// prune removes the haze and the specks that noise leaves in a fitted kernel.
+func prune(k raster.Plane, haze, speck float64) {
+	dropBelow(k, float32(haze)*vec.Max(k.Pix))
+	scaleToOne(k)
+	visited := make([]bool, len(k.Pix))
+	var island []int
+	for start, v := range k.Pix {
+		if v == 0 || visited[start] {
+			continue
+		}
+		island, visited[start] = append(island[:0], start), true
+		mass := 0.0
+		for next := 0; next < len(island); next++ {
+			x, y := island[next]%k.W, island[next]/k.W
+			mass += float64(k.At(x, y))
+			for j := max(y-1, 0); j < min(y+2, k.H); j++ {
+				for i := j*k.W + max(x-1, 0); i < j*k.W+min(x+2, k.W); i++ {
+					if k.Pix[i] > 0 && !visited[i] {
+						island, visited[i] = append(island, i), true
+					}
+				}
+			}
+		}
+		if mass < speck {
+			for _, i := range island {
+				k.Pix[i] = 0
+			}
+		}
+	}
+	scaleToOne(k)
+}

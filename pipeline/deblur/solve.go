@@ -1,0 +1,126 @@
+package deblur
+
+import (
+	"context"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/fft"
+	"imgsep/internal/vec"
+)
+
+// prior says what a sharp image is expected to look like.
+type prior struct {
+	// smoothness weighs gradients against the data.
+	smoothness float32
+	// edge is the size of gradient that is half kept; weaker ones are taken for noise.
+	edge float32
+	// outlier is the misfit beyond which a pixel pulls no harder.
+	outlier float32
+	// gain scales the square of edge at each pixel. It may be empty.
+	gain raster.Plane
+}
+
+const (
+	// coupling ties the reblurred image to its copy that faces the data.
+	coupling = 0.3
+	// relaxation lengthens each step.
+	relaxation = 1.6
+)
+
+// deconvolve returns the sharp image of v and its spectrum, by ADMM. In place of a fixed penalty,
+// each gradient is shrunk by a Wiener gain from the energy of its neighbours, which spares texture.
+func (g grid) deconvolve(ctx context.Context, v *view, blur fft.Spectrum, p prior, rounds int) (raster.Plane, fft.Spectrum) {
+	sharp, spectrum := g.plane(), g.spectrum()
+	defer g.arena.Scope()()
+	work, fromData, inverse := g.plane(), g.spectrum(), g.bins()
+	pull, memory := g.zeros(), [2]raster.Plane{g.zeros(), g.zeros()}
+	weight := p.smoothness / coupling
+
+	blur.Power(inverse)
+	vec.AddScaled(inverse, float32(2)*weight, g.roughness)
+	vec.Reciprocal(inverse, inverse)
+	g.Forward(spectrum, v.data.Pix)
+	spectrum.MulConj(spectrum, blur)
+	spectrum.Filter(spectrum, inverse)
+	g.Inverse(sharp.Pix, spectrum)
+
+	blur.Power(inverse)
+	vec.AddScaled(inverse, weight, g.roughness)
+	vec.Reciprocal(inverse, inverse)
+	for round := 0; round < rounds && ctx.Err() == nil; round++ {
+		fromData.Mul(spectrum, blur)
+		g.Inverse(work.Pix, fromData)
+		g.followData(work, pull, v, p)
+		g.Forward(fromData, work.Pix)
+		fromData.MulConj(fromData, blur)
+
+		g.shrink(work, sharp, memory, p, round == 0)
+		g.Forward(spectrum, work.Pix)
+		vec.AddScaled(fromData.Re, weight, spectrum.Re)
+		vec.AddScaled(fromData.Im, weight, spectrum.Im)
+		spectrum.Filter(fromData, inverse)
+		g.Inverse(sharp.Pix, spectrum)
+	}
+	return sharp, spectrum
+}
+
+// followData turns the reblurred image into the target for the next one. pull is the multiplier that it keeps.
+func (g grid) followData(reblurred, pull raster.Plane, v *view, p prior) {
+	defer g.arena.Scope()()
+	spare := g.row()
+	for y := range v.size.Y {
+		row, e := reblurred.Row(y), pull.Row(y)
+		vec.Sub(row, row, e)
+		v.misfit(e, row, spare, y)
+		vec.Scale(e, e, 1/(1+coupling))
+		vec.Clamp(e, e, -p.outlier/coupling, p.outlier/coupling)
+		vec.AddScaled(row, 2, e)
+	}
+}
+
+// shrink sets dst to the adjoint of the gradients that the next image should have. memory holds their multipliers.
+func (g grid) shrink(dst, sharp raster.Plane, memory [2]raster.Plane, p prior, first bool) {
+	defer g.arena.Scope()()
+	step := float32(relaxation)
+	if first {
+		step = 1
+	}
+	d, keep, spare := [2][]float32{g.row(), g.row()}, g.row(), g.row()
+	energy := [2]raster.Plane{g.arena.Plane(g.W, 3), g.arena.Plane(g.W, 3)} // three rows, in turn
+	side := float32(0.5)
+	advance := func(y int) {
+		gradientRow(d[0], d[1], sharp, y)
+		for axis, m := range memory {
+			vec.AddScaled(m.Row(y), step, d[axis])
+			out := energy[axis].Row(y % 3)
+			vec.Mul(spare, m.Row(y), m.Row(y))
+			copy(out, spare)
+			vec.AddScaledPair(out[1:], side, spare, spare[2:])
+		}
+	}
+	floor := p.edge * p.edge * (1 + 2*side) * (1 + 2*side)
+	sum := adjoint{dst, g.row()}
+	advance(0)
+	for y := range g.H {
+		if y+1 < g.H {
+			advance(y + 1)
+		}
+		for axis, e := range energy {
+			copy(keep, e.Row(y%3))
+			vec.AddScaledPair(keep, side, e.Row(max(y-1, 0)%3), e.Row(min(y+1, g.H-1)%3))
+			if p.gain.Pix == nil {
+				vec.AddScalar(spare, keep, floor)
+			} else {
+				copy(spare, keep)
+				vec.AddScaled(spare, floor, p.gain.Row(y))
+			}
+			vec.Div(keep, keep, spare)
+			m := memory[axis].Row(y)
+			vec.Mul(keep, keep, m)
+			vec.Add(d[axis], keep, keep)
+			vec.Sub(d[axis], d[axis], m)
+			vec.AddScaled(m, -relaxation, keep)
+		}
+		sum.add(d[0], d[1], y)
+	}
+}
