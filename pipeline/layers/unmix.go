@@ -1,0 +1,99 @@
+package layers
+
+import (
+	"image"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/vec"
+)
+
+// gridStep is the distance in pixels between the points at which a varying mixing is inverted.
+const gridStep = 16
+
+// unmixer applies the inverse of a model's mixing to planes of light.
+type unmixer struct {
+	shots, layers int
+	// mean is the inverse of the mean mixing, row after row.
+	mean []float32
+	// grids holds, for each channel, each entry of the inverse as the frame reduced gridStep times.
+	// They are single samples where the mixing is the same everywhere.
+	grids [][]raster.Plane
+	// mixings holds the entries of the mixing itself in the same way.
+	mixings [][]raster.Plane
+}
+
+func newUnmixer(model *Model, frame image.Point, channels int) (*unmixer, error) {
+	u := &unmixer{shots: len(model.Mixing), layers: len(model.Mixing[0])}
+	w, h := 1, 1
+	for _, b := range placeTerms {
+		if model.Variation[terms[b].name] != nil {
+			w, h = frame.X/gridStep+2, frame.Y/gridStep+2
+		}
+	}
+	x, y, channel := make([]float32, w*h), make([]float32, w*h), make([]float32, w*h)
+	for p := range x {
+		x[p] = (float32(p%w)+0.5)*gridStep*2/float32(frame.X) - 1
+		y[p] = (float32(p/w)+0.5)*gridStep*2/float32(frame.Y) - 1
+	}
+	mixing := model.refinement(channels)
+	for c := range channels {
+		vec.Fill(channel, float32(c))
+		values := basis(x, y, channel)
+		entries, err := mixing.Unmixings(w*h, values)
+		if err != nil {
+			return nil, err
+		}
+		grids, mixings := make([]raster.Plane, len(entries)), (*raster.Arena)(nil).Planes(len(entries), w, h)
+		for e, entry := range entries {
+			grids[e] = raster.Plane{W: w, H: h, Pix: entry}
+			vec.Fill(mixings[e].Pix, float32(model.Mixing[e/u.layers][e%u.layers]))
+			for b, term := range mixing.Terms {
+				vec.AddScaled(mixings[e].Pix, float32(term.At(e/u.layers, e%u.layers)), values[b])
+			}
+		}
+		u.grids, u.mixings = append(u.grids, grids), append(u.mixings, mixings)
+	}
+	mixing.Terms = nil
+	entries, err := mixing.Unmixings(1, nil)
+	for _, entry := range entries {
+		u.mean = append(u.mean, entry[0])
+	}
+	return u, err
+}
+
+// apply returns the layers in one channel of the shots, which is a tile from the corner at
+// of the frame reduced k times.
+func (u *unmixer) apply(shots []raster.Plane, c int, at image.Point, k int, arena *raster.Arena) []raster.Plane {
+	layers := arena.Planes(u.layers, shots[0].W, shots[0].H)
+	defer arena.Scope()()
+	for j, layer := range layers {
+		clear(layer.Pix)
+		for i, shot := range shots {
+			grid := u.grids[c][j*u.shots+i]
+			if len(grid.Pix) == 1 {
+				vec.AddScaled(layer.Pix, grid.Pix[0], shot.Pix)
+				continue
+			}
+			release := arena.Scope()
+			vec.MulAdd(layer.Pix, spread(grid, at, k, image.Pt(layer.W, layer.H), arena).Pix, shot.Pix)
+			release()
+		}
+	}
+	return layers
+}
+
+// spread interpolates a grid over a tile of the frame reduced k times.
+func spread(grid raster.Plane, at image.Point, k int, size image.Point, arena *raster.Arena) raster.Plane {
+	tile := arena.Plane(size.X, size.Y)
+	if k == 1 {
+		grid.Enlarge(tile, at, gridStep, arena)
+		return tile
+	}
+	toGrid := raster.Scaling(float64(k)/gridStep, float64(k)/gridStep)
+	for y := range tile.H {
+		for x := range tile.W {
+			tile.Pix[y*tile.W+x] = grid.Sample(toGrid.Apply(float64(at.X+x), float64(at.Y+y)))
+		}
+	}
+	return tile
+}
