@@ -2,12 +2,15 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"imgsep/imgio"
+	"imgsep/imgio/raster"
 	"imgsep/pipeline/job"
+	"imgsep/pipeline/store"
 )
 
 // newFlagSet returns a group of flags that more than one command takes.
@@ -35,8 +38,39 @@ func (f *fileFlags) addTo(cmd *cobra.Command, outputUsage string) {
 	complete(cmd, "format", imgio.PNG, imgio.JPEG, imgio.TIFF)
 }
 
+// check refuses a setting that would have no effect.
+func (f *fileFlags) check() error {
+	if f.Write.Quality != 0 && f.Write.Format != imgio.JPEG {
+		return usagef("--quality needs --format jpeg")
+	}
+	return nil
+}
+
+// scoringFlags say how the result of a single job is judged and shown.
+type scoringFlags struct {
+	truths []string
+	report bool
+}
+
+func (f *scoringFlags) addTo(cmd *cobra.Command, truthUsage string) {
+	cmd.Flags().StringArrayVar(&f.truths, "truth", nil, truthUsage)
+	cmd.Flags().BoolVar(&f.report, "report", false, "also write a web page that shows the result")
+}
+
+// task returns the task, still without its output, in which inputs, truths and the files drawnOn are safe.
+func (f *scoringFlags) task(inputs, drawnOn []string, force bool) job.Task {
+	return job.Task{Inputs: inputs, Truths: f.truths, Report: f.report, Guard: store.NewGuard(force, slices.Concat(inputs, f.truths, drawnOn))}
+}
+
 func addReadFlags(cmd *cobra.Command, opts *imgio.ReadOptions) {
 	define(cmd.Flags(), &opts.MaxPixels, "max-pixels", between[int64](1, 1<<40), "read images of up to `N` pixels (default 250e6)")
+}
+
+func addDepthFlag(flags *pflag.FlagSet, depth *raster.Depth) {
+	define(flags, depth, "depth", func(text string) (raster.Depth, error) {
+		choice, err := oneOf("8", "16", "32")(text)
+		return map[string]raster.Depth{"8": raster.Uint8, "16": raster.Uint16, "32": raster.Float32}[choice], err
+	}, "write `8|16|32` bits a sample; 32 is float (default: as the first input)")
 }
 
 // complete makes the shell offer choices as the values of a flag.

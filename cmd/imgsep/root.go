@@ -45,7 +45,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 these images cannot be separated
 	root.SetErr(ui.err)
 	root.PersistentFlags().BoolVar(&ui.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().BoolVarP(&ui.quiet, "quiet", "q", false, "print only warnings and errors")
-	root.AddCommand(newRun(ui))
+	root.AddCommand(newRun(ui), newDeblur(ui), newOverlay(ui), newBatch(ui), newCompare(ui), newMix(ui))
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false
 	}

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"imgsep/imgio/raster"
 	"imgsep/pipeline"
 	"imgsep/pipeline/job"
 	"imgsep/pipeline/store"
@@ -36,16 +34,11 @@ func (f *separationFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&opts.Deblur, "deblur", false, "sharpen each layer by its own blur")
 	flags.BoolVar(&opts.Stretch, "stretch", false, "brighten each layer to the full range")
 	flags.BoolVar(&opts.Crop, "crop", false, "trim the layers to the area that every input covers")
-	define(flags, &opts.Depth, "depth", parseDepth, "write `8|16|32` bits a sample; 32 is float (default: as the first input)")
+	addDepthFlag(flags, &opts.Depth)
 	f.set = flags
 	cmd.Flags().AddFlagSet(flags)
 	cmd.MarkFlagsMutuallyExclusive("matrix", "from")
 	complete(cmd, "mode", modes...)
-}
-
-func parseDepth(text string) (raster.Depth, error) {
-	choice, err := oneOf("8", "16", "32")(text)
-	return map[string]raster.Depth{"8": raster.Uint8, "16": raster.Uint16, "32": raster.Float32}[choice], err
 }
 
 // job returns the job that the flags describe, and the files that it draws on beside its images.
@@ -64,7 +57,7 @@ func newRun(ui *console) *cobra.Command {
 	var (
 		settings separationFlags
 		files    fileFlags
-		truths   []string
+		scoring  scoringFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "run IMAGE...",
@@ -89,15 +82,16 @@ Without --mode, photo, moving and channels are told apart from the inputs.`,
   imgsep run a.png b.png --truth scene.png --report`,
 		Args: needs(1, math.MaxInt, "the images to separate"),
 		RunE: func(cmd *cobra.Command, inputs []string) error {
+			if err := files.check(); err != nil {
+				return err
+			}
 			separation, drawnOn, err := settings.job(files.Codec)
 			if err != nil {
 				return err
 			}
-			record, outcome, err := separation.Run(cmd.Context(), job.Task{
-				Inputs: inputs, Truths: truths,
-				Output: cmp.Or(files.output, store.Stem(inputs[0])+"-layers"),
-				Guard:  store.NewGuard(files.force, slices.Concat(inputs, truths, drawnOn)),
-			})
+			task := scoring.task(inputs, drawnOn, files.force)
+			task.Output = cmp.Or(files.output, store.Stem(inputs[0])+"-layers")
+			record, outcome, err := separation.Run(cmd.Context(), task)
 			if err != nil {
 				return err
 			}
@@ -107,7 +101,7 @@ Without --mode, photo, moving and channels are told apart from the inputs.`,
 	}
 	cmd.Flags().SortFlags = false
 	settings.addTo(cmd)
-	cmd.Flags().StringArrayVar(&truths, "truth", nil, "score the layers against a true layer in `FILE`; repeat for more")
+	scoring.addTo(cmd, "score the layers against a true layer in `FILE`; repeat for more")
 	files.addTo(cmd, "the `DIR` to write into (default ./<first image>-layers)")
 	return cmd
 }
@@ -125,6 +119,10 @@ func (c *console) saySeparation(record *store.Result, outcome job.Outcome) {
 			label = record.Inputs[i]
 		}
 		c.sayf("  %s  %s", strings.Trim(fmt.Sprintf("%6.3f", row), "[]"), label)
+	}
+	if scores := record.Scores; scores != nil {
+		c.sayComparison(scores.Layers, record.Layers, scores.Truths)
+		c.sayf("  %7.2f  %.4f          doing nothing, on average", scores.Inputs.PSNR, scores.Inputs.SSIM)
 	}
 	c.sayFiles(outcome.Files)
 }

@@ -18,12 +18,15 @@ type Task struct {
 	// Output is a folder for a Separation or a Mixing, and a file otherwise.
 	Output string
 	Guard  store.Guard
+	// Report asks for a web page beside the result.
+	Report bool
 }
 
 // Outcome is what every kind of job tells of itself.
 type Outcome struct {
 	verdict.Finding
 	Notes []string `json:"notes,omitempty"`
+	Score *Score   `json:"score,omitempty"`
 	// Files are the paths that were written.
 	Files []string `json:"files"`
 }
@@ -47,9 +50,13 @@ func (c Codec) options(pages, channels int, depth raster.Depth) imgio.WriteOptio
 	return opts
 }
 
+func (c Codec) optionsFor(content *imgio.File) imgio.WriteOptions {
+	return c.options(len(content.Pages), content.Pages[0].Channels, content.Pages[0].Depth)
+}
+
 // numbered returns the file, such as layer-1.png, that holds content.
 func (c Codec) numbered(kind string, index int, content *imgio.File) store.File {
-	opts := c.options(len(content.Pages), content.Pages[0].Channels, content.Pages[0].Depth)
+	opts := c.optionsFor(content)
 	return store.Image(store.Numbered(kind, index, opts.Format.Extension()), content, opts)
 }
 

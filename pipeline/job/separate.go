@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 
-	"imgsep/imgio"
 	"imgsep/pipeline"
 	"imgsep/pipeline/store"
 )
@@ -21,7 +20,7 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 		return nil, Outcome{}, err
 	}
 	s.Read.Indexed = s.Options.Mode == pipeline.Channels
-	inputs, err := imgio.ReadAll(ctx, task.Inputs, s.Read)
+	inputs, truths, err := s.read(ctx, task)
 	if err != nil {
 		return nil, Outcome{}, err
 	}
@@ -30,6 +29,9 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 		return nil, Outcome{}, err
 	}
 	record := &store.Result{Record: result.Record, Layers: []string{}}
+	if record.Scores, err = task.score(ctx, firstPages(inputs), result.Layers, truths, pipeline.CompareOptions{}); err != nil {
+		return nil, Outcome{}, err
+	}
 	var files []store.File
 	for i, layer := range result.Layers {
 		meta := inputs[0].Meta
@@ -39,7 +41,24 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 		files = append(files, s.numbered("layer", i, single(layer, meta)))
 		record.Layers = append(record.Layers, files[i].Name)
 	}
-	outcome := Outcome{Finding: record.Finding, Notes: record.Notes}
+	outcome := Outcome{Finding: record.Finding, Notes: record.Notes, Score: meanOf(record.Scores)}
 	outcome.Files, err = folder.Replace(ctx, record, files)
 	return record, outcome, err
+}
+
+// Do is Run without the record.
+func (s Separation) Do(ctx context.Context, task Task) (Outcome, error) {
+	_, outcome, err := s.Run(ctx, task)
+	return outcome, err
+}
+
+// Plan says what separating inputs would take.
+func (s Separation) Plan(inputs []string) (Plan, error) {
+	method := unmixing
+	if mode := s.Options.Mode; s.Options.Deblur || mode == pipeline.Moving || (mode == "" && len(inputs) > 2) {
+		method = solving
+	}
+	plan, err := s.plan(inputs, method)
+	plan.Extension = ""
+	return plan, err
 }

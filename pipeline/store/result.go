@@ -15,6 +15,25 @@ type Result struct {
 	// Layers names the image of each layer, in the order of the columns of Mixing.
 	Layers []string `json:"layers"`
 	pipeline.Record
+	Scores *Scores `json:"scores,omitempty"`
+}
+
+// Scores is how near a result comes to its truths.
+type Scores struct {
+	Truths []string             `json:"truths"`
+	Layers *pipeline.Comparison `json:"layers"`
+	// Inputs is what doing nothing scores.
+	Inputs *pipeline.Comparison `json:"inputs"`
+}
+
+// Mixtures is the content of mixtures.json: how the files were made, as in pipeline.MixOptions.
+type Mixtures struct {
+	Manifest
+	Matrix [][]float64 `json:"matrix"`
+	Light  bool        `json:"light"`
+	Blur   []float64   `json:"blur,omitempty"`
+	Noise  float64     `json:"noise"`
+	Seed   uint64      `json:"seed"`
 }
 
 // ReadCalibration returns what an earlier run found, from its result.json.

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"imgsep/pipeline/batch"
+)
+
+// batchFlags are those of the batch command: its own, and the settings of each kind of job.
+type batchFlags struct {
+	folderFlags
+	kind       string
+	group      int
+	separation separationFlags
+	deblurring deblurFlags
+}
+
+func newBatch(ui *console) *cobra.Command {
+	f := batchFlags{kind: "run"}
+	cmd := &cobra.Command{
+		Use:   "batch DIR",
+		Short: "Separate or deblur everything in a folder",
+		Long: `Separate or deblur everything in a folder, and write summary.csv and report.html
+beside the results.
+
+Each subfolder that holds images is a job. For a flat camera roll, --group takes
+consecutive shots as a job. With --job deblur, each photo is a job.
+
+A bad file fails only its own job. A second run does only what is missing, or
+whose inputs or settings changed.`,
+		Example: `  imgsep batch pairs/
+  imgsep batch roll/ --group 2 --dry-run
+  imgsep batch book/ --group 2 --mode page
+  imgsep batch holiday/ --job deblur --format jpeg
+  imgsep batch pairs/ --truth truths/ --min-psnr 30
+  parallel imgsep batch pairs/ --shard {}/4 ::: 1 2 3 4 && imgsep batch pairs/`,
+		Args: needs(1, 1, "one folder"),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.do(cmd, ui, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	define(flags, &f.kind, "job", oneOf("run", "deblur"), "what to do with each job: `run|deblur` (default run)")
+	define(flags, &f.group, "group", between(1, 32), "take every `N` consecutive images as a job")
+	complete(cmd, "job", "run", "deblur")
+	f.addTo(cmd)
+	f.separation.addTo(cmd)
+	f.deblurring.addTo(cmd)
+	flags.Lookup("save-kernel").Usage = "write the blur of each photo to <job>-`FILE`"
+	return cmd
+}
+
+func (f *batchFlags) do(cmd *cobra.Command, ui *console, source string) error {
+	work, own, drawnOn, err := f.work()
+	if err != nil {
+		return err
+	}
+	jobs, leftovers, err := batch.Search{Group: f.group, Skip: append([]string{f.out(source), f.truth}, drawnOn...)}.Find(source)
+	if errors.Is(err, batch.ErrFlat) {
+		return usagef("%w: give --group 2 to take consecutive shots in pairs, --group 1 for stacks or slides, or --job deblur", err)
+	} else if err != nil {
+		return err
+	}
+	if len(leftovers) > 0 {
+		why := fmt.Sprintf("too few for a group of %d", f.group)
+		if f.group == 0 {
+			why = "not in a subfolder; see --group"
+		}
+		const shown = 10
+		if len(leftovers) > shown {
+			leftovers = append(leftovers[:shown], fmt.Sprintf("and %d more", len(leftovers)-shown))
+		}
+		ui.warnf("left over (%s): %s", why, strings.Join(leftovers, ", "))
+	}
+	b, err := f.prepare(ui, source, jobs, drawnOn)
+	if err != nil {
+		return err
+	}
+	if f.dryRun {
+		return f.list(ui, jobs)
+	}
+	b.Work = work
+	if b.Settings, err = f.settings(f.kind, own, drawnOn); err != nil {
+		return err
+	}
+	return f.run(cmd.Context(), ui, b, jobs)
+}
+
+// work returns the kind of job that was chosen, its flags, and the files that it draws on.
+func (f *batchFlags) work() (work batch.Work, own *pflag.FlagSet, drawnOn []string, err error) {
+	if f.kind == "run" {
+		if name := given(f.deblurring.set); name != "" {
+			return nil, nil, nil, usagef("--%s needs --job deblur", name)
+		}
+		work, drawnOn, err = f.separation.job(f.Codec)
+		return work, f.separation.set, drawnOn, err
+	}
+	if name := given(f.separation.set); name != "" {
+		return nil, nil, nil, usagef("--%s does not apply to --job deblur", name)
+	}
+	if f.group > 1 {
+		return nil, nil, nil, usagef("--group does not apply to --job deblur, which takes each photo alone")
+	}
+	f.group = 1
+	deblurring, drawnOn, err := f.deblurring.job(f.Codec)
+	if name := f.deblurring.saveKernel; name != "" {
+		deblurring.KernelPath = func(output string) string {
+			return strings.TrimSuffix(output, filepath.Ext(output)) + "-" + filepath.Base(name)
+		}
+	}
+	return deblurring, f.deblurring.set, drawnOn, err
+}
+
+// given returns the name of a flag in set that is on the command line, if any is.
+func given(set *pflag.FlagSet) (name string) {
+	set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			name = flag.Name
+		}
+	})
+	return name
+}

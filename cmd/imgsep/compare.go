@@ -1,0 +1,85 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"imgsep/pipeline"
+	"imgsep/pipeline/job"
+)
+
+// namedComparison is a pipeline.Comparison with paths in place of indexes.
+type namedComparison struct {
+	pipeline.Comparison
+	Pairs []namedPair `json:"pairs"`
+}
+
+type namedPair struct {
+	Truth string `json:"truth"`
+	Layer string `json:"layer"`
+	pipeline.Score
+}
+
+func newCompare(ui *console) *cobra.Command {
+	var (
+		opts   pipeline.CompareOptions
+		codec  job.Codec
+		truths []string
+	)
+	cmd := &cobra.Command{
+		Use:   "compare LAYER... --truth FILE",
+		Short: "Score layers against their truths",
+		Long: `Pair each truth with the layer that suits it, and score the pairs on encoded
+values from 0 to 1.
+
+  PSNR  in dB, capped at 100
+  SSIM  Wang et al.'s: Gaussian window of sigma 1.5, population covariance,
+        mean over channels
+  SIR   signal-to-interference ratio in dB: the layer's own truth against the
+        other truths in it; it needs two truths, and noise does not count`,
+		Example: `  imgsep compare a-layers/layer-*.png --truth scene.png --truth reflection.png
+  imgsep compare shaken-sharp.png --truth sharp.png --fit none --shift`,
+		Args: needs(1, math.MaxInt, "the layers to score"),
+		RunE: func(cmd *cobra.Command, layers []string) error {
+			if len(truths) == 0 {
+				return usagef("compare needs --truth FILE, once for each true layer")
+			}
+			comparison, err := codec.Compare(cmd.Context(), layers, truths, opts)
+			if err != nil {
+				return err
+			}
+			ui.sayComparison(comparison, layers, truths)
+			named := namedComparison{Comparison: *comparison}
+			for _, pair := range comparison.Pairs {
+				named.Pairs = append(named.Pairs, namedPair{Truth: truths[pair.Truth], Layer: layers[pair.Layer], Score: pair.Score})
+			}
+			return emit(ui, named)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&truths, "truth", nil, "a true layer in `FILE`; repeat for more")
+	define(flags, &opts.Fit, "fit", oneOf(pipeline.FitGain, pipeline.FitNone), "`gain|none`: gain first fits one gain and offset a layer (default gain)")
+	flags.BoolVar(&opts.Shift, "shift", false, "first move each layer onto its truth, as blind deblurring needs")
+	define(flags, &opts.Margin, "margin", between(0, math.MaxInt32), "leave out a border of `N` pixels")
+	addReadFlags(cmd, &codec.Read)
+	complete(cmd, "fit", pipeline.FitGain, pipeline.FitNone)
+	return cmd
+}
+
+func (c *console) sayComparison(comparison *pipeline.Comparison, layers, truths []string) {
+	if comparison.Fit == pipeline.FitGain {
+		c.sayf("Scores, after fitting one gain and offset a layer:")
+	} else {
+		c.sayf("Scores, as written:")
+	}
+	c.sayf("  PSNR dB    SSIM  SIR dB")
+	for _, pair := range comparison.Pairs {
+		sir := "-"
+		if pair.SIR != nil {
+			sir = fmt.Sprintf("%.1f", *pair.SIR)
+		}
+		c.sayf("  %7.2f  %.4f  %6s  %s against %s", pair.PSNR, pair.SSIM, sir, layers[pair.Layer], truths[pair.Truth])
+	}
+}

@@ -1,0 +1,180 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"image"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"imgsep/imgio"
+	"imgsep/imgio/raster"
+	"imgsep/pipeline"
+	"imgsep/pipeline/job"
+	"imgsep/pipeline/store"
+)
+
+// deblurFlags are the settings of deblur, which batch takes too.
+type deblurFlags struct {
+	set        *pflag.FlagSet
+	options    pipeline.DeblurOptions
+	kernel     string
+	saveKernel string
+}
+
+func (f *deblurFlags) addTo(cmd *cobra.Command) {
+	flags, opts := newFlagSet(), &f.options
+	flags.StringVar(&f.kernel, "kernel", "", "a known blur, as a grey image in `FILE`")
+	define(flags, &opts.Kernel, "motion", parseMotion, "a known straight blur, as `LENGTH,ANGLE` in pixels and degrees")
+	define(flags, &opts.Kernel, "defocus", parseDefocus, "a known defocus, as a `RADIUS` in pixels")
+	define(flags, &opts.Region, "region", parseRegion, "estimate the blur in the rectangle `X,Y,W,H`")
+	define(flags, &opts.Strength, "strength", between(0.1, 10), "sharpen more or less, by a factor `X` from 0.1 to 10 (default 1)")
+	define(flags, &f.saveKernel, "save-kernel", parseKernelPath, "write the blur to `FILE`, which --kernel reads")
+	f.set = flags
+	cmd.Flags().AddFlagSet(flags)
+	cmd.MarkFlagsMutuallyExclusive("kernel", "motion", "defocus")
+}
+
+func parseMotion(text string) (raster.Plane, error) {
+	v, err := parseNumbers(text)
+	if err != nil || len(v) != 2 {
+		return raster.Plane{}, errors.New("give LENGTH,ANGLE in pixels and degrees, as in 15,30")
+	}
+	return pipeline.MotionKernel(v[0], v[1])
+}
+
+func parseDefocus(text string) (raster.Plane, error) {
+	v, err := parseNumbers(text)
+	if err != nil || len(v) != 1 {
+		return raster.Plane{}, errors.New("give a radius in pixels, as in 3.5")
+	}
+	return pipeline.DefocusKernel(v[0])
+}
+
+func parseRegion(text string) (image.Rectangle, error) {
+	v, err := parseNumbers(text)
+	unusable := func(n float64) bool { return n != math.Trunc(n) || math.Abs(n) > 1e9 }
+	if err != nil || len(v) != 4 || slices.ContainsFunc(v, unusable) || v[2] < 1 || v[3] < 1 {
+		return image.Rectangle{}, errors.New("give X,Y,W,H in whole pixels from the top left, as in 200,100,640,480")
+	}
+	return image.Rect(int(v[0]), int(v[1]), int(v[0]+v[2]), int(v[1]+v[3])), nil
+}
+
+func parseKernelPath(path string) (string, error) {
+	if format := imgio.FormatOf(path); format != imgio.PNG && format != imgio.TIFF {
+		return "", errors.New("name a .png or .tif file, which keeps the kernel exactly")
+	}
+	return path, nil
+}
+
+// job returns the job that the flags describe, and the files that it draws on beside its image.
+func (f *deblurFlags) job(codec job.Codec) (job.Deblurring, []string, error) {
+	deblurring := job.Deblurring{Codec: codec, Options: f.options}
+	if f.kernel == "" {
+		return deblurring, nil, nil
+	}
+	var err error
+	deblurring.Options.Kernel, err = readAs(f.kernel, codec, pipeline.KernelFromImage)
+	return deblurring, []string{f.kernel}, err
+}
+
+// readAs returns what convert makes of the image at path.
+func readAs[T any](path string, codec job.Codec, convert func(*raster.Image) (T, error)) (value T, err error) {
+	file, err := imgio.Read(path, codec.Read)
+	if err != nil {
+		return value, err
+	}
+	if value, err = convert(file.Pages[0]); err != nil {
+		return value, fmt.Errorf("%s: %w", path, err)
+	}
+	return value, nil
+}
+
+func newDeblur(ui *console) *cobra.Command {
+	var (
+		settings deblurFlags
+		files    fileFlags
+		scoring  scoringFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "deblur IMAGE",
+		Short: "Sharpen a shaken or out-of-focus photo",
+		Long: `Sharpen a shaken or out-of-focus photo. The blur, its size and the noise are
+found from the photo. A photo that is sharp already comes back as it was.
+
+For many photos, use: imgsep batch DIR --job deblur`,
+		Example: `  imgsep deblur shaken.jpg
+  imgsep deblur shaken.jpg -o sharp.jpg --region 800,600,900,700
+  imgsep deblur shaken.jpg --save-kernel blur.png --report
+  imgsep deblur car.png --motion 21,0`,
+		Args: needs(1, 1, "one image (for a folder: imgsep batch DIR --job deblur)"),
+		RunE: func(cmd *cobra.Command, inputs []string) error {
+			if err := files.formatFromOutput(); err != nil {
+				return err
+			}
+			deblurring, drawnOn, err := settings.job(files.Codec)
+			if err != nil {
+				return err
+			}
+			plan, err := deblurring.Plan(inputs)
+			if err != nil {
+				return err
+			}
+			task := scoring.task(inputs, drawnOn, files.force)
+			if task.Output = files.output; namesFolder(task.Output) {
+				task.Output = filepath.Join(task.Output, store.Stem(inputs[0])+"-sharp"+plan.Extension)
+			}
+			deblurring.KernelPath = func(string) string { return settings.saveKernel }
+
+			const steps = 1000
+			bar := ui.showProgress("Deblurring", steps, decor.Percentage())
+			deblurring.Options.Progress = func(done float64) { bar.set(min(int(done*steps), steps-1)) }
+			outcome, err := deblurring.Do(cmd.Context(), task)
+			bar.close()
+			if err != nil {
+				return err
+			}
+			ui.sayf("%s", outcome.Reason)
+			ui.sayNotes(outcome.Notes)
+			if s := outcome.Score; s != nil {
+				ui.sayf("Against the truth, at the best shift: PSNR %.2f dB, SSIM %.4f. Doing nothing: %.2f dB, %.4f.", s.PSNR, s.SSIM, s.InputPSNR, s.InputSSIM)
+			}
+			ui.sayFiles(outcome.Files)
+			return emit(ui, outcome)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	settings.addTo(cmd)
+	scoring.addTo(cmd, "score the result against the sharp image in `FILE`")
+	files.addTo(cmd, "the `FILE` to write, whose extension sets the format (default ./<image>-sharp.png)")
+	return cmd
+}
+
+// namesFolder tells whether path is meant as a folder. The empty path is the current one.
+func namesFolder(path string) bool {
+	info, err := os.Stat(path)
+	return path == "" || os.IsPathSeparator(path[len(path)-1]) || (err == nil && info.IsDir())
+}
+
+// formatFromOutput takes the format from the name of the one output file.
+func (f *fileFlags) formatFromOutput() error {
+	if namesFolder(f.output) {
+		return f.check()
+	}
+	named, err := imgio.ParseFormat(string(imgio.FormatOf(f.output)))
+	switch {
+	case err != nil && (f.Write.Format == "" || imgio.FormatOf(f.output) != ""):
+		return usagef("-o %s: end the name in .png, .jpg or .tif, or in / for a folder", f.output)
+	case err == nil && cmp.Or(f.Write.Format, named) != named:
+		return usagef("-o %s and --format %s disagree", f.output, f.Write.Format)
+	}
+	f.Write.Format = cmp.Or(f.Write.Format, named)
+	return f.check()
+}

@@ -1,0 +1,37 @@
+package job
+
+import (
+	"context"
+
+	"imgsep/imgio/raster"
+	"imgsep/pipeline"
+	"imgsep/pipeline/verdict"
+)
+
+// Deblurring is the job that sharpens one photo.
+type Deblurring struct {
+	Codec
+	Options pipeline.DeblurOptions
+	// KernelPath, if set, says where to save the blur of the photo that goes to output, or returns "".
+	KernelPath func(output string) string
+}
+
+// Plan says what deblurring inputs would take.
+func (d Deblurring) Plan(inputs []string) (Plan, error) { return d.plan(inputs, solving) }
+
+// Do writes the sharpened photo. The outcome's verdict is the pipeline.DeblurOutcome.
+func (d Deblurring) Do(ctx context.Context, task Task) (Outcome, error) {
+	var kernelPath string
+	if d.KernelPath != nil {
+		kernelPath = d.KernelPath(task.Output)
+	}
+	scoring := pipeline.CompareOptions{Fit: pipeline.FitNone, Shift: true}
+	return d.retouch(ctx, task, kernelPath, scoring, func(photo *raster.Image) (retouched, error) {
+		result, err := pipeline.Deblur(ctx, photo, d.Options)
+		if err != nil {
+			return retouched{}, err
+		}
+		finding := verdict.Finding{Verdict: verdict.Verdict(result.Outcome), Reason: result.Message}
+		return retouched{Outcome: Outcome{Finding: finding}, image: result.Image, kernel: result.Kernel}, nil
+	})
+}

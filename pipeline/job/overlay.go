@@ -1,0 +1,78 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"imgsep/imgio"
+	"imgsep/imgio/raster"
+	"imgsep/pipeline"
+	"imgsep/pipeline/store"
+)
+
+// OverlaySearch is the job that finds the overlay which its inputs share.
+type OverlaySearch struct {
+	Codec
+	// Folder is where the photos come from. The overlay belongs to it, whichever photos are in it now.
+	Folder string
+}
+
+// Do writes the overlay to the task's output, if there is one to find, and returns the inputs that it drew on.
+func (s OverlaySearch) Do(ctx context.Context, task Task) (outcome Outcome, used []string, err error) {
+	target := store.Lone{Path: task.Output, Inputs: []string{s.Folder}, Guard: task.Guard}
+	if err := target.Check(); err != nil {
+		return Outcome{}, nil, err
+	}
+	used, faults := make([]string, len(task.Inputs)), make([]error, len(task.Inputs))
+	found, err := pipeline.FindOverlay(ctx, len(task.Inputs), func(i int) (*raster.Image, error) {
+		file, err := imgio.Read(task.Inputs[i], s.Read)
+		if faults[i] = err; err != nil {
+			return nil, err
+		}
+		used[i] = task.Inputs[i]
+		return file.Pages[0], nil
+	})
+	if err != nil {
+		return Outcome{}, nil, err
+	}
+	used = slices.DeleteFunc(used, func(path string) bool { return path == "" })
+	outcome = Outcome{Finding: found.Finding, Files: []string{}}
+	if found.Overlay == nil {
+		// With no overlay there are no jobs to name the bad files, which may be the cause.
+		if fault := errors.Join(faults...); len(used) == 0 && fault != nil {
+			return Outcome{}, nil, fault
+		} else if fault != nil {
+			outcome.Notes = strings.Split(fault.Error(), "\n")
+		}
+		return outcome, used, nil
+	}
+	outcome.Files = []string{task.Output}
+	return outcome, used, store.Put(ctx, target.Image(single(found.Overlay.Image(), imgio.Metadata{}), imgio.WriteOptions{}))
+}
+
+// Removal is the job that takes a known overlay out of one photo.
+type Removal struct {
+	Codec
+	Overlay *pipeline.Overlay
+}
+
+// Plan says what removing the overlay from inputs would take.
+func (r Removal) Plan(inputs []string) (Plan, error) { return r.plan(inputs, unblending) }
+
+// Do writes the photo without the overlay.
+func (r Removal) Do(ctx context.Context, task Task) (Outcome, error) {
+	return r.retouch(ctx, task, "", pipeline.CompareOptions{Fit: pipeline.FitNone}, func(photo *raster.Image) (retouched, error) {
+		removal, err := pipeline.RemoveOverlay(ctx, photo, r.Overlay)
+		if err != nil {
+			return retouched{}, err
+		}
+		result := retouched{Outcome: Outcome{Finding: removal.Finding}, image: removal.Image}
+		if removal.Filled > 0 {
+			result.Notes = []string{fmt.Sprintf("The overlay hid %d pixels wholly; they were filled in from their surroundings.", removal.Filled)}
+		}
+		return result, nil
+	})
+}
