@@ -30,15 +30,18 @@ type point struct{ x, y int32 }
 
 func newBand(o *outline) *band {
 	b := &band{frame: o.frame, cells: o.frame.Add(image.Pt(cellSide-1, cellSide-1)).Div(cellSide)}
-	reach := max(12, max(o.frame.X, o.frame.Y)/100) // room for soft shadows
-	near := make([]bool, b.cells.X*b.cells.Y)
-	for _, i := range o.edges {
-		area := o.square(i).Inset(-reach).Intersect(image.Rectangle{Max: o.frame})
-		for y := area.Min.Y / cellSide; y*cellSide < area.Max.Y; y++ {
-			for x := area.Min.X / cellSide; x*cellSide < area.Max.X; x++ {
-				near[y*b.cells.X+x] = true
-			}
+	// The least reach has room for a soft shadow. While it is cheap, the band grows
+	// further, to take in parts that are too faint for the outline but not for the matte.
+	const cheapCells = 4000
+	side := max(o.frame.X, o.frame.Y)
+	reach := max(12, side/100)
+	near, _ := b.cellsNear(o, reach)
+	for reach *= 2; reach < side/4; reach *= 2 {
+		wider, count := b.cellsNear(o, reach)
+		if count > min(cheapCells, len(near)/2) {
+			break
 		}
+		near = wider
 	}
 	b.place = make([]int32, len(near))
 	b.numberPlains(near)
@@ -53,6 +56,22 @@ func newBand(o *outline) *band {
 		}
 	}
 	return b
+}
+
+func (b *band) cellsNear(o *outline, reach int) (near []bool, count int) {
+	near = make([]bool, b.cells.X*b.cells.Y)
+	for _, i := range o.edges {
+		area := o.square(i).Inset(-reach).Intersect(image.Rectangle{Max: o.frame})
+		for y := area.Min.Y / cellSide; y*cellSide < area.Max.Y; y++ {
+			for x := area.Min.X / cellSide; x*cellSide < area.Max.X; x++ {
+				if cell := y*b.cells.X + x; !near[cell] {
+					near[cell] = true
+					count++
+				}
+			}
+		}
+	}
+	return near, count
 }
 
 func (b *band) numberPlains(near []bool) {
@@ -128,6 +147,22 @@ func (b *band) beside(i int32, step image.Point) int32 {
 func (b *band) around(i int32) [4]int32 {
 	x, y := int(b.points[i].x), int(b.points[i].y)
 	return [4]int32{b.at(x-1, y), b.at(x+1, y), b.at(x, y-1), b.at(x, y+1)}
+}
+
+// erode returns the marked pixels whose neighbours are all marked.
+func (b *band) erode(marked []bool) []bool {
+	inner := slices.Clone(marked)
+	for i, mark := range marked {
+		if mark {
+			continue
+		}
+		for _, j := range b.around(int32(i)) {
+			if j != none {
+				inner[j] = false
+			}
+		}
+	}
+	return inner
 }
 
 // strip is the band's pixels in one photo, as luma and chroma from 0 to 65535.

@@ -16,12 +16,17 @@ const (
 	blueSpan, redSpan            = 2 * (1 - blueLuma), 2 * (1 - redLuma)
 )
 
-// readLumaChroma fills dst with Y, Cb and Cr, all 0..1, from the corner at.
+// readLumaChroma fills dst with Y, Cb and Cr from the corner at.
 func readLumaChroma(dst []raster.Plane, m *raster.Image, at image.Point) {
 	for i, c := range [3]int{1, 2, 0} {
 		m.Read(dst[i], c, at, nil)
 	}
-	y, cb, cr := dst[0].Pix, dst[1].Pix, dst[2].Pix
+	toLumaChroma(dst)
+}
+
+// toLumaChroma turns green, blue and red into Y, Cb and Cr, all 0..1.
+func toLumaChroma(planes []raster.Plane) {
+	y, cb, cr := planes[0].Pix, planes[1].Pix, planes[2].Pix
 	vec.Scale(y, y, greenLuma)
 	vec.AddScaled(y, blueLuma, cb)
 	vec.AddScaled(y, redLuma, cr)

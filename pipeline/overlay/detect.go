@@ -12,6 +12,10 @@ import (
 const (
 	// faintEdge is the step in grey under which an edge counts for little: noise and JPEG blocks lie below it.
 	faintEdge = 0.015
+	// chromaGain brings the edges of chroma, which are weak in scenes, level with those of luma.
+	chromaGain = 2
+	// surveyPixels bounds the copy on which the overlay is sought.
+	surveyPixels = 1 << 20
 	// smallestSide is the least width and height, in reduced pixels, in which shared edges can be told from chance.
 	smallestSide = 16
 )
@@ -31,25 +35,43 @@ type outline struct {
 // This is why directions stand in here for the median gradient of Dekel et al.
 type headings struct {
 	size     image.Point // of the photo
+	scale    int         // a power of two
 	cos, sin raster.Plane
 }
 
-func headingsOf(grey raster.Plane, size image.Point) headings {
-	h := headings{size, raster.NewPlane(grey.W, grey.H), raster.NewPlane(grey.W, grey.H)}
-	rows := (*raster.Arena)(nil).Planes(3, grey.W-1, 1)
+// headingsOf sums the channels' edges as Di Zenzo (1986) does, on a reduced copy.
+func headingsOf(photo *raster.Image) headings {
+	h := headings{size: photo.Bounds().Size(), scale: 1}
+	for photo.Width*photo.Height > surveyPixels*h.scale*h.scale && 2*h.scale <= min(photo.Width, photo.Height) {
+		h.scale *= 2
+	}
+	planes := photo.Reduce(h.scale, nil)
+	if len(planes) == 3 {
+		planes = []raster.Plane{planes[1], planes[2], planes[0]}
+		toLumaChroma(planes)
+		for _, chroma := range planes[1:] {
+			vec.Scale(chroma.Pix, chroma.Pix, chromaGain)
+		}
+	}
+	width, height := planes[0].W, planes[0].H
+	h.cos, h.sin = raster.NewPlane(width, height), raster.NewPlane(width, height)
+	rows := (*raster.Arena)(nil).Planes(3, width-1, 1)
 	a, b, norm := rows[0].Pix, rows[1].Pix, rows[2].Pix
-	for y := range grey.H - 1 {
+	for y := range height - 1 {
 		cos, sin := h.cos.Row(y), h.sin.Row(y)
-		vec.Sub(a, grey.Row(y + 1)[1:], grey.Row(y))
-		vec.Sub(b, grey.Row(y)[1:], grey.Row(y+1))
-		vec.Mul(sin, a, b)
+		clear(norm)
+		for _, p := range planes {
+			vec.Sub(a, p.Row(y + 1)[1:], p.Row(y))
+			vec.Sub(b, p.Row(y)[1:], p.Row(y+1))
+			vec.MulAdd(sin, a, b)
+			vec.MulAdd(cos, a, a)
+			vec.MulAdd(norm, b, b)
+		}
 		vec.Add(sin, sin, sin)
-		vec.Mul(a, a, a)
-		vec.Mul(b, b, b)
-		vec.Sub(cos, a, b)
-		vec.Add(norm, a, b)
+		vec.Sub(a, cos, norm)
+		vec.Add(norm, norm, cos)
 		vec.AddScalar(norm, norm, 2*faintEdge*faintEdge)
-		vec.Div(cos, cos, norm)
+		vec.Div(cos, a, norm)
 		vec.Div(sin, sin, norm)
 	}
 	return h
@@ -71,13 +93,18 @@ func detect(glimpses []glimpse) outline {
 	if min(frame.X, frame.Y) < smallestSide*scale {
 		return outline{}
 	}
-	glimpses = slices.DeleteFunc(slices.Clone(glimpses), func(g glimpse) bool {
-		return g.scale > scale || min(g.size.X, g.size.Y) < smallestSide*scale
-	})
-	photos := make([]headings, len(glimpses))
-	par.For(len(photos), func(i int) {
-		photos[i] = headingsOf(glimpses[i].grey.Reduce(scale/glimpses[i].scale, nil), glimpses[i].size)
-	})
+	var photos []headings
+	for _, g := range glimpses {
+		if k := scale / g.scale; k > 0 && min(g.size.X, g.size.Y) >= smallestSide*scale {
+			if k > 1 {
+				g.cos, g.sin = g.cos.Reduce(k, nil), g.sin.Reduce(k, nil)
+			}
+			photos = append(photos, g.headings)
+		}
+	}
+	if len(photos) < 2 {
+		return outline{}
+	}
 
 	// Along an axis on which the sizes are equal, every anchor gives the same picture.
 	var choices image.Point
@@ -107,7 +134,7 @@ func detect(glimpses []glimpse) outline {
 	return best
 }
 
-func abs(n int) int { return max(n, -n) }
+func abs[T int | float32](n T) T { return max(n, -n) }
 
 // agreement returns, for each pixel, the mean over all pairs of photos of the product of their headings.
 func (o *outline) agreement(photos []headings) raster.Plane {
@@ -135,7 +162,7 @@ func (o *outline) agreement(photos []headings) raster.Plane {
 func (o *outline) mark(agreement raster.Plane, photos int) {
 	sure := 0.08 + 1.5/float32(photos)
 	seen := make([]bool, len(agreement.Pix))
-	likely := func(i int32) bool { return agreement.Pix[i] > sure/2 }
+	likely := func(i int32) bool { return agreement.Pix[i] > sure/2.5 }
 	for i, v := range agreement.Pix {
 		if v > sure && !seen[i] {
 			o.edges = append(o.edges, flood(int32(i), seen, gridNeighbours(o.size), likely)...)

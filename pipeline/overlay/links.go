@@ -171,11 +171,14 @@ func (e *ends) logSlope(arena *raster.Arena) []float32 {
 }
 
 // reweigh sets each weight to the inverse of the photo's mean squared distance from the lines of nearby links.
+// The distance is that from the line of the other photos, or any two would soon have it to themselves.
 func (e *ends) reweigh(weights raster.Plane, arena *raster.Arena) {
 	defer arena.Scope()()
 	n := weights.W
-	rows := arena.Planes(3, n, 1)
-	grow, shrink, offset := rows[0].Pix, rows[1].Pix, rows[2].Pix
+	rows := arena.Planes(6, n, 1)
+	grow, shrink, offset, share, reach, kept := rows[0].Pix, rows[1].Pix, rows[2].Pix, rows[3].Pix, rows[4].Pix, rows[5].Pix
+	vec.Reciprocal(share, e.total)
+	vec.Div(reach, share, e.variance[0])
 	vec.Scale(grow, e.logSlope(arena), 0.5)
 	vec.Exp(grow, grow)
 	vec.Reciprocal(shrink, grow)
@@ -188,9 +191,16 @@ func (e *ends) reweigh(weights raster.Plane, arena *raster.Arena) {
 	for k := range weights.H {
 		vec.FMA(miss, grow, e.values[0].Row(k), offset)
 		vec.MulAdd(miss, shrink, e.values[1].Row(k))
+		w := weights.Row(k)
+		vec.Sub(kept, e.values[0].Row(k), e.mean[0])
+		vec.Mul(kept, kept, kept)
+		vec.FMA(kept, kept, reach, share)
+		vec.Mul(kept, kept, w) // the photo's leverage
+		vec.Affine(kept, kept, -0.95, 1)
+		vec.Clamp(kept, kept, 0.05, 1)
+		vec.Div(miss, miss, kept)
 		vec.Mul(miss, miss, miss)
 		line[0], line[1], line[n+2], line[n+3] = miss[0], miss[0], miss[n-1], miss[n-1]
-		w := weights.Row(k)
 		vec.Affine(w, miss, 0.3, noiseFloor*noiseFloor)
 		vec.AddScaledPair(w, 0.2, line[1:], line[3:])
 		vec.AddScaledPair(w, 0.15, line, line[4:])

@@ -4,16 +4,15 @@ import (
 	"context"
 	"image"
 	"math"
+"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
+"imgsep/internal/vec"
 )
 
-// The surprise above which a link is a real change, and above which it proves an overlay.
-const (
-	realChange = 20
-	sureChange = 100
-)
+// realChange is the surprise above which a link is taken to cross an edge of the overlay.
+const realChange = 20
 
 // faintest is the strength under which the overlay cannot be told from the errors of its measurement.
 const faintest = 0.012
@@ -22,6 +21,7 @@ const faintest = 0.012
 // The links give its changes, and adding them up from the free part of the frame gives its values.
 type matte struct {
 	*band
+	strips []strip
 	opaque []bool
 	links  []link // between neighbours, then across opaque strokes
 	short  int    // how many are between neighbours
@@ -34,7 +34,7 @@ type matte struct {
 }
 
 func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
-	m := &matte{band: b, opaque: findOpaque(b, strips), free: make([]bool, len(b.points))}
+	m := &matte{band: b, strips: strips, opaque: findOpaque(b, strips), free: make([]bool, len(b.points))}
 	m.links = joinNeighbours(b, m.opaque)
 	m.short = len(m.links)
 	m.links = append(m.links, bridgeOpaque(b, m.opaque)...)
@@ -43,9 +43,12 @@ func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
 	}
 	m.findEven()
 	// Once the free pixels are known, the sums start from right beside the overlay and gather less error.
-	m.integrate(ctx, 1)
-	m.findFree()
-	m.integrate(ctx, 3)
+	for range 2 {
+		m.sumLuma(ctx)
+		m.findFree()
+	}
+	m.sumLuma(ctx)
+	m.sumChroma(ctx)
 	for i, opaque := range m.opaque {
 		if !opaque {
 			continue
@@ -88,88 +91,27 @@ func (m *matte) findEven() {
 	}
 }
 
-// group gives each pixel a node. Pixels that must have one value share one: the
-// free pixels, the rim of each plain, and the even pixels that touch within a cell.
-// Stopping at the cell keeps a faint stretch of outline from joining a whole shape to its surroundings.
-func (m *matte) group() (node []int32, nodes int) {
-	node, nodes = make([]int32, len(m.points)), m.plains
-	seen := make([]bool, len(m.points))
-	for i, plain := range m.rim {
-		if seen[i] = m.free[i] || plain != none; !m.free[i] {
-			node[i] = plain
-		}
-	}
-	for i := range int32(len(node)) {
-		if seen[i] {
-			continue
-		}
-		node[i], seen[i] = int32(nodes), true
-		if m.even[i] {
-			cell := m.cellOf(i)
-			for _, j := range flood(i, seen, m.around, func(j int32) bool { return m.even[j] && m.cellOf(j) == cell }) {
-				node[j] = int32(nodes)
-			}
-		}
-		nodes++
-	}
-	return node, nodes
-}
-
-// integrate finds clear and then added, for luma alone or for all three channels.
-func (m *matte) integrate(ctx context.Context, channels int) {
-	node, nodes := m.group()
-	var between []int32
-	for i := range m.links {
-		if l := &m.links[i]; node[l.from] != node[l.to] {
-			between = append(between, int32(i))
-		}
-	}
-	solve := func(measure func(l *link) (change, weight float32)) []float32 {
-		net, wanted := network{nodes, make([]spring, len(between))}, make([]float32, len(between))
-		for n, i := range between {
-			l := &m.links[i]
-			change, weight := measure(l)
-			if int(i) >= m.short && l.surprise() < realChange {
-				change = 0
-			} else if int(i) < m.short && m.even[l.from] && m.even[l.to] {
-				change, weight = 0, 10*weight // logos are mostly flat
-			}
-			net.springs[n], wanted[n] = spring{node[l.from], node[l.to], weight}, change
-		}
-		values, pixels := net.solve(ctx, wanted), make([]float32, len(node))
-		for i, n := range node {
-			pixels[i] = values[n]
-		}
-		return pixels
-	}
-
-	clear := solve(func(l *link) (float32, float32) { return l.slope, l.slopeWeight })
-	for i, v := range clear {
-		clear[i] = float32(math.Exp(float64(v)))
-	}
-	m.clear[0] = clear
-	if channels > 1 {
-		m.clear[1] = m.chromaClear()
-		m.clear[2] = append([]float32(nil), m.clear[1]...)
-	}
-	// scene = seen/clear - lift, and the scene does not change along a link.
-	par.For(channels, func(c int) {
-		clear := m.clear[c]
-		m.added[c] = solve(func(l *link) (float32, float32) {
-			from, to := clear[l.from], clear[l.to]
-			return l.level[1][c]/to - l.level[0][c]/from, l.levelWeight * from * to
-		})
-		for i := range clear {
-			m.added[c][i] *= clear[i]
-		}
-	})
-	m.scene = make([]float32, len(node))
+// sumLuma finds clear, and then added, for luma.
+func (m *matte) sumLuma(ctx context.Context) {
+	s := m.newSummer(m.even, m.free)
+	clear := s.sum(ctx, func(l *link) (float32, float32) { return l.slope, l.slopeWeight })
+	vec.Clamp(clear, clear, -4, 4)
+	vec.Exp(clear, clear)
+	m.clear[0], m.added[0] = clear, s.added(ctx, 0, clear)
+	m.scene = make([]float32, len(clear))
 	for i := range m.links[:m.short] {
 		l := &m.links[i]
 		for end, p := range [2]int32{l.from, l.to} {
 			m.scene[p] = min(max((l.level[end][0]-m.added[0][p])/clear[p], 0), 1)
 		}
 	}
+}
+
+// sumChroma leaves room for the chroma to spread beyond the luma's edges.
+func (m *matte) sumChroma(ctx context.Context) {
+	s := m.newSummer(m.erode(m.even), m.erode(m.erode(m.free)))
+	clear := m.chromaClear()
+	par.For(2, func(c int) { m.clear[c+1], m.added[c+1] = clear, s.added(ctx, c+1, clear) })
 }
 
 // chromaClear returns the luma's clear, softened if that fits the chroma's slopes better.
@@ -184,7 +126,7 @@ func (m *matte) chromaClear() []float32 {
 		}
 	}
 	dense = soften(dense, nil)
-	soft := append([]float32(nil), sharp...)
+	soft := slices.Clone(sharp)
 	for i, p := range m.points {
 		if m.clearOfPlains(image.Pt(int(p.x), int(p.y))) {
 			soft[i] = max(1-dense.Pix[index(p)], leastClear)
@@ -201,49 +143,12 @@ func (m *matte) chromaClear() []float32 {
 	if misfit(soft) < misfit(sharp) {
 		return soft
 	}
-	return append(soft[:0], sharp...)
+	return sharp
 }
 
 // clearOfPlains reports whether softening at p draws on the band alone.
 func (m *matte) clearOfPlains(p image.Point) bool {
 	return m.at(p.X-2, p.Y-2) != none && m.at(p.X+2, p.Y-2) != none && m.at(p.X-2, p.Y+2) != none && m.at(p.X+2, p.Y+2) != none
-}
-
-// strength is how much the overlay changes a pixel: its opacity, or its shift of the mean scene if that is more.
-func (m *matte) strength(i int32) float32 {
-	if m.opaque[i] {
-		return 1
-	}
-	opacity := 1 - m.clear[0][i]
-	shift := m.added[0][i] - opacity*m.scene[i]
-	return max(opacity/2, shift, -shift)
-}
-
-// findFree marks all pixels but the patches of overlay that have a sure edge, and a pixel around them.
-func (m *matte) findFree() {
-	covered := make([]bool, len(m.points))
-	spread := func(i int32) {
-		if !covered[i] && m.strength(i) > 3*faintest {
-			flood(i, covered, m.around, func(j int32) bool { return m.strength(j) > faintest })
-		}
-	}
-	for i := range m.links[:m.short] {
-		if l := &m.links[i]; l.surprise() > sureChange {
-			spread(l.from)
-			spread(l.to)
-		}
-	}
-	for i := range int32(len(covered)) {
-		if m.opaque[i] {
-			spread(i)
-		}
-	}
-	for i := range int32(len(covered)) {
-		m.free[i] = !covered[i]
-		for _, j := range m.around(i) {
-			m.free[i] = m.free[i] && (j == none || !covered[j])
-		}
-	}
 }
 
 func sqrt(v float32) float32 { return float32(math.Sqrt(float64(v))) }

@@ -2,7 +2,6 @@ package overlay
 
 import (
 	"context"
-	"image"
 	"math/bits"
 
 	"imgsep/imgio/raster"
@@ -16,10 +15,9 @@ type Loader func(i int) (*raster.Image, error)
 const (
 	enoughPhotos  = 10        // are read whatever their size
 	mostPhotos    = 32        // more add little
-	heldBytes     = 400 << 20 // of photos wait, decoded, until the overlay's place is known
+	heldBytes     = 450 << 20 // of photos wait, decoded, until the overlay's place is known
 	waveBytes     = 150 << 20 // of photos are decoded side by side
 	decodedPixels = 190e6     // end the sample
-	surveyPixels  = 1 << 20   // in the copy on which the overlay is sought
 )
 
 // sampler draws photos from all over a set, since neighbours are often alike.
@@ -75,11 +73,9 @@ func bytesOf(m *raster.Image) int { return m.Width * m.Height * m.Channels * int
 // glimpse is a photo of the first part of the sample, which finds the overlay's place.
 type glimpse struct {
 	index int
-	size  image.Point
 	depth raster.Depth
 	photo *raster.Image // nil if there was no room to hold it
-	scale int           // a power of two
-	grey  raster.Plane  // reduced by scale
+	headings
 }
 
 // survey draws photos until they fill the memory set aside for them.
@@ -91,7 +87,7 @@ func (s *sampler) survey(ctx context.Context) ([]glimpse, error) {
 			return nil, err
 		}
 		for _, g := range wave {
-			if held += bytesOf(g.photo); held > heldBytes {
+			if held += bytesOf(g.photo) + 8*len(g.cos.Pix); held > heldBytes {
 				g.photo = nil
 			}
 			glimpses = append(glimpses, g)
@@ -101,9 +97,5 @@ func (s *sampler) survey(ctx context.Context) ([]glimpse, error) {
 }
 
 func glance(index int, photo *raster.Image) glimpse {
-	scale := 1
-	for photo.Width*photo.Height > surveyPixels*scale*scale && 2*scale <= min(photo.Width, photo.Height) {
-		scale *= 2
-	}
-	return glimpse{index, photo.Bounds().Size(), photo.Depth, photo, scale, raster.Mean(photo.Reduce(scale, nil))}
+	return glimpse{index, photo.Depth, photo, headingsOf(photo)}
 }

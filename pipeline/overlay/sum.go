@@ -1,0 +1,78 @@
+package overlay
+
+import "context"
+
+// summer adds up the changes along a matte's links into a value for each pixel.
+type summer struct {
+	*matte
+	flat    []bool
+	node    []int32 // of each pixel
+	nodes   int
+	between []int32 // the links that join two nodes
+}
+
+// newSummer gives one node to pixels that must have one value: the free ones, the
+// rim of each plain, and the flat ones that touch within a cell. Stopping at the
+// cell keeps a faint stretch of outline from joining a whole shape to its surroundings.
+func (m *matte) newSummer(flat, free []bool) *summer {
+	s := &summer{matte: m, flat: flat, node: make([]int32, len(m.points)), nodes: m.plains}
+	seen := make([]bool, len(m.points))
+	for i, plain := range m.rim {
+		if seen[i] = free[i] || plain != none; !free[i] {
+			s.node[i] = plain
+		}
+	}
+	for i := range int32(len(seen)) {
+		if seen[i] {
+			continue
+		}
+		s.node[i], seen[i] = int32(s.nodes), true
+		if flat[i] {
+			cell := m.cellOf(i)
+			for _, j := range flood(i, seen, m.around, func(j int32) bool { return flat[j] && m.cellOf(j) == cell }) {
+				s.node[j] = int32(s.nodes)
+			}
+		}
+		s.nodes++
+	}
+	for i := range m.links {
+		if l := &m.links[i]; s.node[l.from] != s.node[l.to] {
+			s.between = append(s.between, int32(i))
+		}
+	}
+	return s
+}
+
+// sum returns the values that change along each link about as measure says, and are zero on the free pixels.
+func (s *summer) sum(ctx context.Context, measure func(l *link) (change, weight float32)) []float32 {
+	net, wanted := network{s.nodes, make([]spring, len(s.between))}, make([]float32, len(s.between))
+	for n, i := range s.between {
+		l := &s.links[i]
+		change, weight := measure(l)
+		if bridge := int(i) >= s.short; bridge && l.surprise() < realChange {
+			change = 0
+		} else if !bridge && s.flat[l.from] && s.flat[l.to] {
+			change, weight = 0, 10*weight // logos are mostly flat
+		}
+		net.springs[n], wanted[n] = spring{s.node[l.from], s.node[l.to], weight}, change
+	}
+	values, pixels := net.solve(ctx, wanted), make([]float32, len(s.node))
+	for i, n := range s.node {
+		pixels[i] = values[n]
+	}
+	return pixels
+}
+
+// added returns what the overlay adds to channel c, given what it lets through. Along a link the
+// scene does not change, so all change in seen/clear is the overlay's. Values count from
+// mid-grey, where an error in clear matters least.
+func (s *summer) added(ctx context.Context, c int, clear []float32) []float32 {
+	added := s.sum(ctx, func(l *link) (float32, float32) {
+		from, to := clear[l.from], clear[l.to]
+		return (l.level[1][c]-0.5)/to - (l.level[0][c]-0.5)/from, l.levelWeight * from * to
+	})
+	for i, t := range clear {
+		added[i] = added[i]*t + 0.5*(1-t)
+	}
+	return added
+}
