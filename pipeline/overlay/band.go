@@ -5,7 +5,11 @@ import (
 	"slices"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/grid"
 )
+
+// none stands for a pixel, cell or plain that is not there.
+const none = grid.None
 
 // cellSide is the width and height of the cells that a band is made of.
 const cellSide = 8
@@ -79,7 +83,7 @@ func (b *band) numberPlains(near []bool) {
 	seen := slices.Clone(near)
 	for i := range seen {
 		if !seen[i] {
-			plains = append(plains, flood(int32(i), seen, gridNeighbours(b.cells), func(int32) bool { return true }))
+			plains = append(plains, grid.Flood(int32(i), seen, grid.Neighbours(b.cells), func(int32) bool { return true }))
 		}
 	}
 	slices.SortStableFunc(plains, func(p, q []int32) int { return len(q) - len(p) })

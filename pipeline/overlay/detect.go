@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/grid"
 	"imgsep/internal/par"
 	"imgsep/internal/vec"
 )
@@ -165,7 +166,7 @@ func (o *outline) mark(agreement raster.Plane, photos int) {
 	likely := func(i int32) bool { return agreement.Pix[i] > sure/2.5 }
 	for i, v := range agreement.Pix {
 		if v > sure && !seen[i] {
-			o.edges = append(o.edges, flood(int32(i), seen, gridNeighbours(o.size), likely)...)
+			o.edges = append(o.edges, grid.Flood(int32(i), seen, grid.Neighbours(o.size), likely)...)
 		}
 	}
 	for _, i := range o.edges {

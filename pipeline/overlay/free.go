@@ -1,6 +1,10 @@
 package overlay
 
-import "slices"
+import (
+	"slices"
+
+	"imgsep/internal/grid"
+)
 
 // findFree marks all pixels but those in or next to a patch of overlay that the photos vouch for.
 func (m *matte) findFree() {
@@ -11,7 +15,7 @@ func (m *matte) findFree() {
 		if seen[i] || !covered(i) {
 			continue
 		}
-		if patch := flood(i, seen, m.around, covered); m.vouched(patch) {
+		if patch := grid.Flood(i, seen, m.around, covered); m.vouched(patch) {
 			for _, j := range patch {
 				free[j] = false
 			}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"image"
 	"math"
-"slices"
+	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
-"imgsep/internal/vec"
+	"imgsep/internal/vec"
 )
 
 // realChange is the surprise above which a link is taken to cross an edge of the overlay.

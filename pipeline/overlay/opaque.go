@@ -3,6 +3,7 @@ package overlay
 import (
 	"slices"
 
+	"imgsep/internal/grid"
 	"imgsep/internal/par"
 )
 
@@ -42,7 +43,7 @@ func findOpaque(b *band, strips []strip) []bool {
 	seen := make([]bool, len(opaque))
 	for _, start := range outside {
 		if opaque[start] {
-			for _, i := range flood(start, seen, b.around, func(i int32) bool { return opaque[i] }) {
+			for _, i := range grid.Flood(start, seen, b.around, func(i int32) bool { return opaque[i] }) {
 				opaque[i] = false
 			}
 		}

@@ -1,6 +1,10 @@
 package overlay
 
-import "context"
+import (
+	"context"
+
+	"imgsep/internal/grid"
+)
 
 // summer adds up the changes along a matte's links into a value for each pixel.
 type summer struct {
@@ -29,7 +33,7 @@ func (m *matte) newSummer(flat, free []bool) *summer {
 		s.node[i], seen[i] = int32(s.nodes), true
 		if flat[i] {
 			cell := m.cellOf(i)
-			for _, j := range flood(i, seen, m.around, func(j int32) bool { return flat[j] && m.cellOf(j) == cell }) {
+			for _, j := range grid.Flood(i, seen, m.around, func(j int32) bool { return flat[j] && m.cellOf(j) == cell }) {
 				s.node[j] = int32(s.nodes)
 			}
 		}

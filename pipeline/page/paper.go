@@ -1,0 +1,71 @@
+package page
+
+import (
+	"slices"
+
+	"imgsep/imgio/raster"
+)
+
+// paperSamples is how many pixels of a side speak for its paper.
+const paperSamples = 20000
+
+func sampled(p raster.Plane) []float32 {
+	samples := make([]float32, min(paperSamples, len(p.Pix)))
+	for i := range samples {
+		// The scatter keeps the samples from lining up in columns.
+		stride := len(p.Pix) / len(samples)
+		samples[i] = p.Pix[i*len(p.Pix)/len(samples)+i*i%stride]
+	}
+	return samples
+}
+
+// barePaper returns, for each side, which of its samples show bare paper. That is the
+// commonest of the light greys on both sides, since one may be all photo and the scanner's lid may be lighter.
+func barePaper(grey [2]raster.Plane) (bare [2][]int) {
+	samples := [2][]float32{sampled(grey[0]), sampled(grey[1])}
+	both := slices.Concat(samples[0], samples[1])
+	slices.Sort(both)
+	shared := commonest(both, 0.65*both[len(both)*98/100], both[len(both)-1])
+	for side, values := range samples {
+		own := commonest(slices.Sorted(slices.Values(values)), 0.9*shared, 1.15*shared)
+		for i, v := range values {
+			if v >= (1-paperSpread/2)*own && v <= (1+paperSpread/2)*own {
+				bare[side] = append(bare[side], i)
+			}
+		}
+	}
+	return bare
+}
+
+// paperSpread is how much the greys of bare paper differ, as a share of them.
+const paperSpread = 0.03
+
+// commonest returns the median of the fullest narrow range of sorted between low and high, or zero if none lies there.
+func commonest(sorted []float32, low, high float32) (value float32) {
+	start, _ := slices.BinarySearch(sorted, low)
+	for end, most := start, 0; start < len(sorted) && sorted[start] <= high; start++ {
+		for end < len(sorted) && sorted[end] <= sorted[start]*(1+paperSpread) {
+			end++
+		}
+		if end-start > most {
+			most, value = end-start, sorted[(start+end)/2]
+		}
+	}
+	return value
+}
+
+// paperLevels returns the mean of each side's bare paper. A side that shows none takes the other's.
+func paperLevels(sides [2]raster.Plane, bare [2][]int) (levels [2]float32) {
+	for side := range levels {
+		from := side
+		if len(bare[side]) < paperSamples/200 && len(bare[1-side]) > len(bare[side]) {
+			from = 1 - side
+		}
+		samples := sampled(sides[from])
+		for _, i := range bare[from] {
+			levels[side] += samples[i] / float32(len(bare[from]))
+		}
+		levels[side] = max(levels[side], darkest)
+	}
+	return levels
+}
