@@ -97,12 +97,7 @@ func (m Mapping) warp(dst []Plane, at image.Point, bounds image.Rectangle, read 
 		arena = new(Arena)
 	}
 	defer arena.Scope()()
-	area := image.Rect(0, 0, dst[0].W, dst[0].H).Add(at)
-	t := tileMap{size: area.Size()}
-	if m.Local != nil {
-		t.dx, t.dy = m.Local.tile(area, arena)
-	}
-	t.h = m.H.Mul(Translation(float64(at.X), float64(at.Y)))
+	t := m.tile(image.Rect(0, 0, dst[0].W, dst[0].H).Add(at), arena)
 	shape := t.shape()
 	window := shape.window(bounds)
 	t.h = Translation(-float64(window.Min.X), -float64(window.Min.Y)).Mul(t.h)
@@ -207,4 +202,41 @@ func newRamp(n int, arena *Arena) []float32 {
 // Image returns p as a grey float image that shares its samples.
 func (p Plane) Image() *Image {
 	return &Image{Width: p.W, Height: p.H, Channels: 1, Depth: Float32, White: 1, F32: p.Pix}
+}
+
+// Places returns the place of every pixel of area, on planes from arena.
+func (m Mapping) Places(area image.Rectangle, arena *Arena) (u, v Plane) {
+	u, v = arena.Plane(area.Dx(), area.Dy()), arena.Plane(area.Dx(), area.Dy())
+	defer arena.Scope()()
+	t, ramp, spare := m.tile(area, arena), newRamp(u.W, arena), arena.Plane(u.W, 1)
+	for y := range u.H {
+		t.places(u.Row(y), v.Row(y), spare.Pix, ramp, y)
+	}
+	return u, v
+}
+
+// Inside returns, on a plane from arena, 1 for the pixels of area whose place
+// is within bounds, falling to 0 over the pixel beyond.
+func (m Mapping) Inside(area, bounds image.Rectangle, arena *Arena) Plane {
+	inside := arena.Plane(area.Dx(), area.Dy())
+	defer arena.Scope()()
+	u, v := m.Places(area, arena)
+	within := func(places []float32, lo, hi int) {
+		vec.AddScalar(places, places, -float32(lo+hi-1)/2)
+		vec.Abs(places, places)
+		vec.Affine(places, places, -1, float32(hi-lo+1)/2)
+		vec.Clamp(places, places, 0, 1)
+	}
+	within(u.Pix, bounds.Min.X, bounds.Max.X)
+	within(v.Pix, bounds.Min.Y, bounds.Max.Y)
+	vec.Mul(inside.Pix, u.Pix, v.Pix)
+	return inside
+}
+
+func (m Mapping) tile(area image.Rectangle, arena *Arena) tileMap {
+	t := tileMap{size: area.Size(), h: m.H.Mul(Translation(float64(area.Min.X), float64(area.Min.Y)))}
+	if m.Local != nil {
+		t.dx, t.dy = m.Local.tile(area, arena)
+	}
+	return t
 }

@@ -18,6 +18,11 @@ type Options struct {
 	// Guess is where to search: within about 15% of the frame, 6 degrees and 6% of scale.
 	// If it is nil, inputs of different sizes may be resized or cropped versions of one frame.
 	Guess *raster.Homography
+	// Wide also tries the foreshortening of a camera that walked round its subject, when
+	// nothing near the guess matches well. That takes some thirty times as long.
+	Wide bool
+	// Sparse is for shots that are mostly noise with detail in a few places: faint cells count for less.
+	Sparse bool
 	// Local adds a smooth correction to the homography, for curved pages and scenes with depth.
 	Local bool
 	// Stiffness scales the distance over which the local correction is smoothed. Zero means 1.
@@ -40,7 +45,7 @@ type Motion struct {
 
 // Register finds the motion from fixed to moving. Transparent pixels are ignored.
 func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (Motion, error) {
-	p := newPair(fixed, moving)
+	p := newPair(fixed, moving, opts.Sparse)
 	guesses := sizeGuesses(fixed.Bounds(), moving.Bounds())
 	if opts.Guess != nil {
 		guesses = []raster.Homography{*opts.Guess}
@@ -50,6 +55,11 @@ func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (M
 	}
 	factors := p.fixed.factors()
 	best := p.start(factors[0], guesses)
+	if opts.Wide && best.match < weakMatch {
+		if other := p.start(factors[0], p.foreshortened(guesses[0])); other.support > 1.2*best.support {
+			best = other
+		}
+	}
 	for _, k := range factors[1:] {
 		if err := ctx.Err(); err != nil {
 			return Motion{}, err
@@ -81,7 +91,7 @@ func RegisterPlanes(ctx context.Context, fixed, moving raster.Plane, opts Option
 // Refine improves a mapping that is already within about a pixel, at the resolution of the
 // images alone. It ignores opts.Guess, and never rounds the result to the identity.
 func Refine(fixed, moving *raster.Image, start raster.Mapping, opts Options) raster.Mapping {
-	p := newPair(fixed, moving)
+	p := newPair(fixed, moving, opts.Sparse)
 	if p.tooSmall() {
 		return start
 	}
@@ -105,6 +115,20 @@ func sizeGuesses(fixed, moving image.Rectangle) []raster.Homography {
 	}
 	for _, s := range scales {
 		guesses = append(guesses, raster.Translation((mw-s*fw)/2, (mh-s*fh)/2).Mul(raster.Scaling(s, s)))
+	}
+	return guesses
+}
+
+// foreshortened returns guess after stretches and shears along each axis.
+func (p *pair) foreshortened(guess raster.Homography) (guesses []raster.Homography) {
+	for _, stretch := range []float64{-0.23, -0.12, 0, 0.14, 0.3} {
+		for _, shear := range []float64{-0.14, 0, 0.14} {
+			for _, c := range []change{{0: stretch, 3: shear}, {4: stretch, 1: shear}} {
+				if c != (change{}) {
+					guesses = append(guesses, guess.Mul(p.frame.homography(c)))
+				}
+			}
+		}
 	}
 	return guesses
 }
@@ -142,7 +166,7 @@ const weakMatch = 0.5
 // from the guess, and at the finest level also the guess itself, by a clear margin.
 func (l *level) advance(e estimate, guess raster.Homography) estimate {
 	const rounds, margin = 3, 1.15
-	if e = l.fit(e, rounds); e.match > weakMatch {
+	if e = l.fit(e, rounds); e.match > weakMatch || l.sparse {
 		return e
 	}
 	fresh := newEstimate(raster.Mapping{H: guess})

@@ -28,6 +28,8 @@ type cell struct {
 	xx, xy, yy float64 // the gradient times itself
 
 	seen        bool
+	bb          float64
+	own, other  float64 // how far a and b count as detail and not noise, from 0 to 1
 	correlation float64
 	gain        float64 // never negative
 	ex, ey      float64 // the gradient times the residual
@@ -44,7 +46,7 @@ func (c *cell) evidence(dx, dy float64) evidence {
 	g := c.gain
 	left := c.residual + 2*g*(c.ex*dx+c.ey*dy) + g*g*(c.xx*dx*dx+2*c.xy*dx*dy+c.yy*dy*dy)
 	// Unrelated cells correlate by chance, and each would pull towards its own false peak.
-	square := c.correlation * c.correlation
+	square := c.correlation * c.correlation * c.own * c.other
 	w := cellSamples * g / (max(left, 0) + c.floor) * square / (square + 0.4*(1-square))
 	return evidence{w * g * c.xx, w * g * c.xy, w * g * c.yy, -w * c.ex, -w * c.ey}
 }
@@ -184,24 +186,45 @@ func (l *level) measure(m raster.Mapping) {
 			c.correlation, c.gain = ab/math.Sqrt(c.aa*bb), max(ab/c.aa, 0)
 			c.ex, c.ey = float64(xb[i])-c.gain*c.ax, float64(yb[i])-c.gain*c.ay
 			c.residual, c.floor = bb-c.gain*ab, 0.01*bb
+			c.bb, c.own, c.other = bb, 1, 1
 		}
 	})
+	if l.sparse {
+		l.discountFaint()
+	}
+}
+
+// discountFaint makes cells count less the further their contrast lies under the mean.
+func (l *level) discountFaint() {
+	var a, b, count float64
+	for i := range l.cells {
+		if c := &l.cells[i]; c.seen {
+			a, b, count = a+math.Sqrt(c.aa), b+math.Sqrt(c.bb), count+1
+		}
+	}
+	a, b = 2*a*a/(count*count), 2*b*b/(count*count)
+	for i := range l.cells {
+		if c := &l.cells[i]; c.seen {
+			c.own, c.other = c.aa/(c.aa+a), c.bb/(c.bb+b)
+		}
+	}
 }
 
 // agreement sums up the cells as last measured: their mean correlation, that mean in
 // standard errors of chance, and a total that favours closely matching cells.
 func (l *level) agreement() (match, significance, support float64) {
-	var count, sum, squares float64
+	var own, other, sum, squares float64
 	for i := range l.cells {
 		if c := &l.cells[i]; c.seen {
-			r := c.correlation
-			count, sum, squares, support = count+1, sum+r, squares+r*r, support+r*r*r
+			r := c.correlation * c.own * c.other
+			own, other = own+c.own*c.own, other+c.other*c.other
+			sum, squares, support = sum+r, squares+r*r, support+r*c.correlation*c.correlation
 		}
 	}
 	if squares == 0 {
 		return 0, 0, 0
 	}
-	return sum / count, sum / math.Sqrt(squares), support
+	return sum / math.Sqrt(own*other), sum / math.Sqrt(squares), support
 }
 
 // worth returns how firmly each cell holds the motion, or false if the level is only sampled.

@@ -81,6 +81,9 @@ func newEstimate(m raster.Mapping) estimate {
 // certain is the significance that unrelated shots do not reach.
 const certain = 8
 
+// sparseMatch stands in for it where too few cells hold detail to reach it.
+const sparseMatch = 0.33
+
 // fit refines prior by Gauss-Newton steps (Lucas and Kanade, 1981). The coarser levels
 // keep their say, which decides where this one holds only noise.
 func (l *level) fit(prior estimate, rounds int) estimate {
@@ -98,7 +101,7 @@ func (l *level) fit(prior estimate, rounds int) estimate {
 	}
 	match, significance, support := l.agreement()
 	e.match, e.support = max(match, prior.match), support
-	e.found = prior.found || significance > certain
+	e.found = prior.found || significance > certain || l.sparse && match > sparseMatch
 	if worth, whole := l.worth(); whole {
 		e.worth = worth
 	}

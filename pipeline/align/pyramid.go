@@ -145,10 +145,11 @@ func (v *view) valid(area image.Rectangle, block int, arena *raster.Arena) raste
 type pair struct {
 	fixed, moving *pyramid
 	frame         frame
+	sparse        bool
 }
 
-func newPair(fixed, moving *raster.Image) *pair {
-	return &pair{newPyramid(fixed), newPyramid(moving), frame{fixed.Bounds()}}
+func newPair(fixed, moving *raster.Image, sparse bool) *pair {
+	return &pair{newPyramid(fixed), newPyramid(moving), frame{fixed.Bounds()}, sparse}
 }
 
 func (p *pair) tooSmall() bool {

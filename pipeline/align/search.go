@@ -54,7 +54,8 @@ func (p *pair) search(k int, guess raster.Homography) []raster.Homography {
 }
 
 // evenDetail returns the detail of area at an even contrast, so that faint parts vote too.
-func (v *view) evenDetail(area image.Rectangle) raster.Plane {
+// Parts under faint times the mean contrast stay weak.
+func (v *view) evenDetail(area image.Rectangle, faint float64) raster.Plane {
 	detail, valid := v.detail(area, nil), v.valid(area, 1, nil)
 	for i, d := range detail.Pix {
 		if valid.Pix[i] == 0 || !hasDetail(float64(d*d)) {
@@ -63,7 +64,7 @@ func (v *view) evenDetail(area image.Rectangle) raster.Plane {
 	}
 	contrast := detail.Clone()
 	vec.Abs(contrast.Pix, contrast.Pix)
-	floor := 0.1*vec.Sum(contrast.Pix)/float64(len(contrast.Pix)) + 1e-12
+	floor := faint*vec.Sum(contrast.Pix)/float64(len(contrast.Pix)) + 1e-12
 	contrast = contrast.Blur(2, nil)
 	vec.AddScalar(contrast.Pix, contrast.Pix, float32(floor))
 	vec.Div(detail.Pix, detail.Pix, contrast.Pix)
@@ -72,8 +73,12 @@ func (v *view) evenDetail(area image.Rectangle) raster.Plane {
 
 func (p *pair) ballot(k int, guess raster.Homography) *ballot {
 	area := image.Rect(0, 0, p.frame.Dx()/k, p.frame.Dy()/k)
-	a := p.fixed.view(raster.Mapping{H: raster.Identity}, k).evenDetail(area)
-	b := p.moving.view(raster.Mapping{H: guess}, k).evenDetail(area)
+	faint := 0.1
+	if p.sparse {
+		faint = 2
+	}
+	a := p.fixed.view(raster.Mapping{H: raster.Identity}, k).evenDetail(area, faint)
+	b := p.moving.view(raster.Mapping{H: guess}, k).evenDetail(area, faint)
 	reach := int(searchReach * float64(min(max(a.W, a.H), 2*min(a.W, a.H))))
 	side := fft.Size(searchTile + 2*reach)
 	plan := fft.NewPlan(side, side)
