@@ -51,29 +51,13 @@ func toRGB(planes []raster.Plane) []raster.Plane {
 
 // soften returns p as it would come back from a JPEG's chroma. Its corner and size must be even in the photo.
 func soften(p raster.Plane, arena *raster.Arena) raster.Plane {
-	return double(p.Reduce(2, arena), arena)
-}
-
-// double returns p at twice the size, interpolated linearly.
-func double(p raster.Plane, arena *raster.Arena) raster.Plane {
-	dst := arena.Plane(2*p.W, 2*p.H)
+	soft := arena.Plane(p.W, p.H)
 	defer arena.Scope()()
-	line, even, odd := arena.Plane(p.W+2, 1).Pix, arena.Plane(p.W, 1).Pix, arena.Plane(p.W, 1).Pix
-	middle := line[1 : p.W+1]
-	for y := range dst.H {
-		vec.Scale(middle, p.Row(y/2), 0.75)
-		vec.AddScaled(middle, 0.25, p.Row(min(max(y/2+2*(y%2)-1, 0), p.H-1)))
-		line[0], line[p.W+1] = line[1], line[p.W]
-		vec.Scale(even, middle, 0.75)
-		copy(odd, even)
-		vec.AddScaled(even, 0.25, line)
-		vec.AddScaled(odd, 0.25, line[2:])
-		vec.Interleave(dst.Row(y), even, odd)
-	}
-	return dst
+	p.Reduce(2, arena).Enlarge(soft, image.Point{}, 2, arena)
+	return soft
 }
 
-// evenOut returns the smallest rectangle around area whose corners are multiples of unit, a power of two.
-func evenOut(area image.Rectangle, unit int) image.Rectangle {
-	return image.Rect(area.Min.X&-unit, area.Min.Y&-unit, (area.Max.X+unit-1)&-unit, (area.Max.Y+unit-1)&-unit)
+// evenOut returns the smallest rectangle around area whose corners are even.
+func evenOut(area image.Rectangle) image.Rectangle {
+	return image.Rect(area.Min.X&^1, area.Min.Y&^1, (area.Max.X+1)&^1, (area.Max.Y+1)&^1)
 }

@@ -11,7 +11,7 @@ import (
 func (r *removal) fill(dst *raster.Image) (filled int) {
 	var arena raster.Arena
 	for _, hole := range r.overlay.holes {
-		hole = hole.Add(r.corner).Inset(-2 * tileHalo).Intersect(dst.Bounds())
+		hole = hole.Add(r.corner).Inset(-tileHalo).Intersect(dst.Bounds())
 		if !hole.Empty() {
 			filled += r.fillHole(dst, hole, &arena)
 		}
@@ -37,42 +37,8 @@ func (r *removal) fillHole(dst *raster.Image, area image.Rectangle, arena *raste
 	planes := arena.Planes(dst.Channels, doubt.W, doubt.H)
 	for c, p := range planes {
 		dst.Read(p, c, area.Min, nil)
-		vec.Mul(p.Pix, p.Pix, trust.Pix)
-		pullPush(p, trust, arena)
+		planes[c] = p.Fill(trust)
 	}
 	writeWhere(dst, planes, area.Min, area, doubt)
 	return filled
-}
-
-// pullPush completes p, whose values are multiplied by trust, from ever coarser
-// means of what is trusted (Gortler et al., "The Lumigraph", 1996).
-func pullPush(p, trust raster.Plane, arena *raster.Arena) {
-	if len(p.Pix) == 1 {
-		p.Pix[0] /= max(trust.Pix[0], 1e-9)
-		return
-	}
-	defer arena.Scope()()
-	halve := func(fine raster.Plane) raster.Plane {
-		even := arena.Plane(fine.W+fine.W%2, fine.H+fine.H%2)
-		fine.Read(even, image.Point{})
-		return even.Reduce(2, arena)
-	}
-	coarse, coarseTrust := halve(p), halve(trust)
-	for i, t := range coarseTrust.Pix {
-		gain := 1 / max(t, 0.5)
-		coarse.Pix[i] *= gain
-		coarseTrust.Pix[i] *= gain
-	}
-	pullPush(coarse, coarseTrust, arena)
-	guess, known, doubt := arena.Plane(p.W, p.H), arena.Plane(p.W, p.H), arena.Plane(p.W, p.H)
-	double(coarse, arena).Read(guess, image.Point{})
-	copy(known.Pix, p.Pix)
-	vec.Affine(doubt.Pix, trust.Pix, -1, 1)
-	vec.MulAdd(p.Pix, doubt.Pix, guess.Pix)
-	// A few rounds of diffusion take out the blocks of the pyramid.
-	for range 3 {
-		release := arena.Scope()
-		vec.FMA(p.Pix, doubt.Pix, p.Filter([]float32{0.4, 0.3}, arena).Pix, known.Pix)
-		release()
-	}
 }

@@ -116,7 +116,7 @@ func (m *matte) sumChroma(ctx context.Context) {
 
 // chromaClear returns the luma's clear, softened if that fits the chroma's slopes better.
 func (m *matte) chromaClear() []float32 {
-	area := evenOut(m.bounds, 2)
+	area := evenOut(m.bounds)
 	dense := raster.NewPlane(area.Dx(), area.Dy())
 	index := func(p point) int { return (int(p.y)-area.Min.Y)*dense.W + int(p.x) - area.Min.X }
 	sharp := m.clear[0]

@@ -48,5 +48,18 @@ func findOpaque(b *band, strips []strip) []bool {
 			}
 		}
 	}
-	return opaque
+	// Noise opens pinholes in an opaque stroke, and closes specks of one that is only dense.
+	settled := slices.Clone(opaque)
+	for i := range opaque {
+		others := 0
+		for _, j := range b.around(int32(i)) {
+			if j != none && opaque[j] != opaque[i] {
+				others++
+			}
+		}
+		if others >= 3 {
+			settled[i] = !opaque[i]
+		}
+	}
+	return settled
 }

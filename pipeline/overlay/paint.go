@@ -4,6 +4,7 @@ import (
 	"image"
 
 	"imgsep/imgio/raster"
+"imgsep/internal/par"
 )
 
 // dab is the overlay at one pixel, in luma and chroma.
@@ -13,35 +14,63 @@ type dab struct {
 }
 
 // dabs returns the overlay at each pixel of the band. Overlays have few colours,
-// so each pixel takes that of its surroundings unless its own clearly differs.
+// so each pixel takes that of the cells around it whose colour is near its own.
 func (m *matte) dabs() []dab {
-	type mean struct{ sum, weight float32 }
-	cells := make([][3]mean, len(m.place))
+	cells := make([]swatch, len(m.place))
 	for i := range int32(len(m.points)) {
-		for c := range 3 {
-			opacity, cell := max(1-m.clear[c][i], 0), &cells[m.cellOf(i)][c]
-			cell.sum += opacity * opacity * m.added[c][i]
-			cell.weight += opacity * opacity * opacity
+		for c := 0; c < 3 && !m.free[i]; c++ {
+			opacity, cell := max(1-m.clear[c][i], 0), &cells[m.cellOf(i)]
+			cell.sum[c] += opacity * opacity * m.added[c][i]
+			cell.weight[c] += opacity * opacity * opacity
 		}
 	}
 	dabs := make([]dab, len(m.points))
-	for i, p := range m.points {
-		if m.free[i] {
+	par.Spans(len(dabs), 1<<12, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if !m.free[i] {
+				dabs[i] = m.dab(i, m.usualColour(i, cells))
+			}
+		}
+	})
+	return dabs
+}
+
+// swatch is a weighted sum of colours.
+type swatch struct{ sum, weight [3]float32 }
+
+func (s *swatch) colour() (colour [3]float32) {
+	for c := range colour {
+		colour[c] = min(max((s.sum[c]+0.5e-9)/(s.weight[c]+1e-9), 0), 1)
+	}
+	return colour
+}
+
+// alike falls from 1 to 0 as the square of a difference in what pixel i adds outgrows the errors of measurement, which are in proportion to what comes through.
+func (m *matte) alike(i int, square float32) float32 {
+	tolerance := 2 * faintest * max(m.clear[0][i], leastClear)
+	square /= tolerance * tolerance
+	return 1 / (1 + square*square)
+}
+
+func (m *matte) usualColour(i int, cells []swatch) [3]float32 {
+	var usual swatch
+	for n := range 9 {
+		cell := m.cellAt(int(m.points[i].x)+(n%3-1)*cellSide, int(m.points[i].y)+(n/3-1)*cellSide)
+		if cell == none || cells[cell].weight[0] == 0 {
 			continue
 		}
-		var usual [3]float32
-		for c := range usual {
-			total := mean{0.5e-6, 1e-6}
-			for n := range 9 {
-				if cell := m.cellAt(int(p.x)+(n%3-1)*cellSide, int(p.y)+(n/3-1)*cellSide); cell != none {
-					total = mean{total.sum + cells[cell][c].sum, total.weight + cells[cell][c].weight}
-				}
-			}
-			usual[c] = min(max(total.sum/total.weight, 0), 1)
+		square := float32(0)
+		for c, v := range cells[cell].colour() {
+			miss := m.added[c][i] - (1-m.clear[c][i])*v
+			square += miss * miss
 		}
-		dabs[i] = m.dab(i, usual)
+		share := m.alike(i, square)
+		for c := range 3 {
+			usual.sum[c] += share * cells[cell].sum[c]
+			usual.weight[c] += share * cells[cell].weight[c]
+		}
 	}
-	return dabs
+	return usual.colour()
 }
 
 func (m *matte) dab(i int, usual [3]float32) dab {
@@ -49,16 +78,11 @@ func (m *matte) dab(i int, usual [3]float32) dab {
 		return dab{1, [3]float32{m.added[0][i], m.added[1][i], m.added[2][i]}}
 	}
 	const sceneSpread = 0.2 // the error of the shift over that of the opacity
-	// alike falls from 1 to 0 as a difference outgrows the errors of measurement.
-	alike := func(miss float32) float32 {
-		miss *= miss / (2 * faintest * 2 * faintest)
-		return 1 / (1 + miss*miss)
-	}
 	// The shift of the mean scene is measured better than the opacity, which gives way to keep it.
 	scene, opacity := m.scene[i], 1-m.clear[0][i]
 	shift, contrast := m.added[0][i]-opacity*scene, usual[0]-scene
 	miss := shift - opacity*contrast
-	opacity += alike(miss) * miss * contrast / (contrast*contrast + sceneSpread*sceneSpread)
+	opacity += m.alike(i, miss*miss) * miss * contrast / (contrast*contrast + sceneSpread*sceneSpread)
 	opacity = min(max(opacity, shift/max(1-scene, sceneSpread), -shift/max(scene, sceneSpread)), 1)
 	if opacity < faintest/2 {
 		return dab{}
@@ -67,7 +91,7 @@ func (m *matte) dab(i int, usual [3]float32) dab {
 	for c := 1; c < 3; c++ {
 		cover := 1 - m.clear[c][i]
 		miss := m.added[c][i] - cover*usual[c]
-		d.colour[c] = usual[c] + (1-alike(miss))*miss/max(cover, 4*faintest)
+		d.colour[c] = usual[c] + (1-m.alike(i, miss*miss))*miss/max(cover, 4*faintest)
 	}
 	return d
 }

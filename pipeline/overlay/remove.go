@@ -22,7 +22,7 @@ type Removal struct {
 
 const (
 	tileSide = 128
-	tileHalo = 4 // covers the reach of soft chroma, and a neighbour
+	tileHalo = ringingReach + 2
 )
 
 // Remove returns a copy of photo without the overlay. Pixels that the overlay does not reach keep their values.
@@ -48,14 +48,15 @@ func Remove(ctx context.Context, photo *raster.Image, o *Overlay) (*Removal, err
 			Advice:  "If the overlay has another size or place here, find it from photos like this one.",
 		}}, nil
 	}
+	if err := job.measureRinging(ctx); err != nil {
+		return nil, err
+	}
 	result := &Removal{Finding: verdict.Finding{Verdict: verdict.Separated}, Image: photo.Crop(photo.Bounds())}
 	err = par.With(ctx, len(job.tiles), func(arena *raster.Arena, i int) { job.unblend(result.Image, job.tiles[i], arena) })
 	if err != nil {
 		return nil, err
 	}
-	if o.hidden > 0 {
-		result.Filled = job.fill(result.Image)
-	}
+	result.Filled = job.fill(result.Image)
 	return result, nil
 }
 
@@ -66,6 +67,7 @@ type removal struct {
 	corner     image.Point // of the overlay's picture in the photo
 	tiles      []image.Rectangle
 	softChroma bool
+	ringing    [3]float32 // its variance in luma and chroma
 }
 
 // blend is one channel of a tile: seen = (1-opacity)*scene + added.
@@ -73,7 +75,7 @@ type blend struct{ seen, opacity, added raster.Plane }
 
 // blends returns the luma and chroma of a tile with its halo, and their corner.
 func (r *removal) blends(tile image.Rectangle, arena *raster.Arena) (channels [3]blend, at image.Point) {
-	area := evenOut(tile.Inset(-tileHalo), 2)
+	area := evenOut(tile.Inset(-tileHalo))
 	seen, added := arena.Planes(3, area.Dx(), area.Dy()), arena.Planes(3, area.Dx(), area.Dy())
 	readLumaChroma(seen, r.photo, area.Min)
 	readLumaChroma(added, r.overlay.picture, area.Min.Sub(r.corner))
@@ -121,14 +123,23 @@ func (b blend) steps(edges raster.Plane, arena *raster.Arena) (seen, remaining f
 	return seen, remaining
 }
 
+// someTiles returns enough of the tiles to judge the photo by.
+func (r *removal) someTiles() []image.Rectangle {
+	some := make([]image.Rectangle, min(len(r.tiles), 12))
+	for i := range some {
+		some[i] = r.tiles[i*len(r.tiles)/len(some)]
+	}
+	return some
+}
+
 // examine reports whether removing the overlay smooths the photo along the overlay's edges, and learns how soft its chroma is.
 func (r *removal) examine(ctx context.Context) (present bool, err error) {
-	const mostTiles = 32
+	some := r.someTiles()
 	type sums struct{ seen, remaining, sharp, soft float64 }
-	tiles := make([]sums, min(len(r.tiles), mostTiles))
+	tiles := make([]sums, len(some))
 	err = par.With(ctx, len(tiles), func(arena *raster.Arena, i int) {
 		defer arena.Scope()()
-		channels, _ := r.blends(r.tiles[i*len(r.tiles)/len(tiles)], arena)
+		channels, _ := r.blends(some[i], arena)
 		t, edges := &tiles[i], channels[0].opacity
 		t.seen, t.remaining = channels[0].steps(edges, arena)
 		for _, chroma := range channels[1:] {
@@ -146,22 +157,63 @@ func (r *removal) examine(ctx context.Context) (present bool, err error) {
 	return len(tiles) > 0 && all.remaining <= 1.1*all.seen+1e-3, err
 }
 
-// unblend writes the scene under one tile into dst.
-func (r *removal) unblend(dst *raster.Image, tile image.Rectangle, arena *raster.Arena) {
-	defer arena.Scope()()
+// scene returns the luma and chroma under a tile with its halo, what the overlay lets through of each, and their corner.
+func (r *removal) scene(tile image.Rectangle, arena *raster.Arena) (scene, clear []raster.Plane, at image.Point) {
 	channels, at := r.blends(tile, arena)
-	scene := arena.Planes(3, channels[0].seen.W, channels[0].seen.H)
-	clear := arena.Plane(scene[0].W, scene[0].H).Pix
-	var reach raster.Plane
 	for c, b := range channels {
 		if c > 0 && r.softChroma {
 			b = b.softened(arena)
 		}
-		vec.Affine(clear, b.opacity.Pix, -1, 1)
-		vec.Clamp(clear, clear, leastClear/2, 1)
-		vec.Sub(scene[c].Pix, b.seen.Pix, b.added.Pix)
-		vec.Div(scene[c].Pix, scene[c].Pix, clear)
-		reach = b.opacity
+		through := arena.Plane(b.seen.W, b.seen.H)
+		vec.Affine(through.Pix, b.opacity.Pix, -1, 1)
+		vec.Clamp(through.Pix, through.Pix, leastClear/2, 1)
+		vec.Sub(b.seen.Pix, b.seen.Pix, b.added.Pix)
+		vec.Div(b.seen.Pix, b.seen.Pix, through.Pix)
+		scene, clear = append(scene, b.seen), append(clear, through)
+	}
+	return scene, clear, at
+}
+
+// measureRinging looks for ringing in the photos whose soft chroma shows that they have been JPEG files.
+func (r *removal) measureRinging(ctx context.Context) error {
+	if !r.softChroma {
+		return nil
+	}
+	tiles := r.someTiles()
+	samples := make([][3]roughnesses, len(tiles))
+	err := par.With(ctx, len(tiles), func(arena *raster.Arena, i int) {
+		defer arena.Scope()()
+		scene, clear, _ := r.scene(tiles[i], arena)
+		zone := ringingZone(clear[0], arena)
+		for c, p := range scene {
+			_, variance := roughness(p, c, arena)
+			samples[i][c].sample(variance, clear[c], zone)
+		}
+	})
+	for c := range r.ringing {
+		var all roughnesses
+		for _, tile := range samples {
+			all = roughnesses{append(all.near, tile[c].near...), append(all.far, tile[c].far...)}
+		}
+		r.ringing[c] = all.ringing()
+	}
+	return err
+}
+
+// unblend writes the scene under one tile into dst.
+func (r *removal) unblend(dst *raster.Image, tile image.Rectangle, arena *raster.Arena) {
+	defer arena.Scope()()
+	scene, clear, at := r.scene(tile, arena)
+	reach := arena.Plane(scene[0].W, scene[0].H)
+	vec.Affine(reach.Pix, clear[2].Pix, -1, 1)
+	if r.ringing != [3]float32{} {
+		zone := ringingZone(clear[0], arena)
+		vec.Add(reach.Pix, reach.Pix, zone.Pix)
+		for c, ringing := range r.ringing {
+			if ringing > 0 {
+				calm(scene[c], clear[c], zone, c, ringing, arena)
+			}
+		}
 	}
 	if dst.Channels > 1 {
 		scene = toRGB(scene)

@@ -1,0 +1,86 @@
+package overlay
+
+import (
+	"slices"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/vec"
+)
+
+// JPEG rings around the overlay's edges, and the ringing stays, amplified, when the overlay
+// goes: a ghost outline in every clear sky. It is measured in each photo, as the roughness that
+// the calmest places near those edges have beyond the calmest places elsewhere, and then
+// taken out by Lee's local Wiener filter (1980), which spares detail that is stronger.
+
+const (
+	ringingReach = 8 // a JPEG block
+	// mostRinging is a variance; what seems to be more is the scene's own texture.
+	mostRinging = 0.025 * 0.025
+)
+
+// ringingScale is the Gaussian that averages the ringing of luma and of chroma away.
+var ringingScale = [3]float64{1.2, 2.2, 2.2}
+
+// ringingZone returns 1 near the edges of what an overlay lets through, falling to 0 a JPEG block away.
+func ringingZone(clear raster.Plane, arena *raster.Arena) raster.Plane {
+	dx, dy := clear.Gradient(arena)
+	vec.Mul(dx.Pix, dx.Pix, dx.Pix)
+	vec.MulAdd(dx.Pix, dy.Pix, dy.Pix)
+	zone := dx.Filter(raster.Gaussian(3, ringingReach-1), arena)
+	const plainEdges = 0.002 // the mean squared step of lettering at a low opacity
+	vec.Affine(zone.Pix, zone.Pix, 1/plainEdges, -0.05)
+	vec.Clamp(zone.Pix, zone.Pix, 0, 1)
+	return zone
+}
+
+// roughness returns the fine detail of channel c and its local mean square.
+func roughness(p raster.Plane, c int, arena *raster.Arena) (detail, variance raster.Plane) {
+	detail, square := p.Blur(ringingScale[c], arena), arena.Plane(p.W, p.H)
+	vec.Sub(detail.Pix, p.Pix, detail.Pix)
+	vec.Mul(square.Pix, detail.Pix, detail.Pix)
+	return detail, square.Filter(raster.Gaussian(2, 3), arena)
+}
+
+// roughnesses are samples of one channel's roughness near the overlay's edges and clear of them, in the units of the photo.
+type roughnesses struct{ near, far []float32 }
+
+func (r *roughnesses) sample(variance, clear, zone raster.Plane) {
+	const stride = 5
+	for y := tileHalo; y < zone.H-tileHalo; y += stride {
+		for x := tileHalo; x < zone.W-tileHalo; x += stride {
+			switch t := clear.At(x, y); {
+			case t < 2*leastClear:
+			case zone.At(x, y) == 1:
+				r.near = append(r.near, variance.At(x, y)*t*t)
+			case zone.At(x, y) == 0:
+				r.far = append(r.far, variance.At(x, y)*t*t)
+			}
+		}
+	}
+}
+
+// ringing returns the variance of the ringing, which is zero if the samples show none.
+func (r *roughnesses) ringing() float32 {
+	const fewest = 20
+	if min(len(r.near), len(r.far)) < fewest {
+		return 0
+	}
+	slices.Sort(r.near)
+	slices.Sort(r.far)
+	// The lower quartile is about half of the mean.
+	return min(max(2*(r.near[len(r.near)/4]-1.5*r.far[len(r.far)/4]), 0), mostRinging)
+}
+
+// calm takes ringing of the given variance out of channel c of a scene.
+func calm(scene, clear, zone raster.Plane, c int, ringing float32, arena *raster.Arena) {
+	defer arena.Scope()()
+	detail, variance := roughness(scene, c, arena)
+	share := arena.Plane(scene.W, scene.H).Pix
+	vec.Mul(share, clear.Pix, clear.Pix)
+	vec.Mul(share, share, variance.Pix)
+	vec.Affine(share, share, -1/ringing, -1e-6)
+	vec.Div(share, zone.Pix, share)
+	vec.Clamp(share, share, -1, 0)
+	vec.Mul(share, share, zone.Pix)
+	vec.MulAdd(scene.Pix, share, detail.Pix)
+}
