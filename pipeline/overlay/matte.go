@@ -2,6 +2,7 @@ package overlay
 
 import (
 	"context"
+	"errors"
 	"image"
 	"math"
 	"slices"
@@ -38,10 +39,11 @@ func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
 	m.links = joinNeighbours(b, m.opaque)
 	m.short = len(m.links)
 	m.links = append(m.links, bridgeOpaque(b, m.opaque)...)
-	if err := measureLinks(ctx, m.links, strips); err != nil {
+	slow := strides(b)
+	if err := errors.Join(measureLinks(ctx, m.links, strips), measureLinks(ctx, slow, strips)); err != nil {
 		return nil, err
 	}
-	m.findEven()
+	m.findEven(slow)
 	// Once the free pixels are known, the sums start from right beside the overlay and gather less error.
 	for range 2 {
 		m.sumLuma(ctx)
@@ -63,29 +65,28 @@ func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
 	return m, ctx.Err()
 }
 
-// findEven marks the pixels with no real change beside them, in cells without a slow one such as a shadow's.
-func (m *matte) findEven() {
-	type trend struct{ slope, slopeWeight, level, levelWeight float32 }
-	trends := make([][2]trend, len(m.place))
-	changing := make([]bool, len(m.points))
+// findEven marks the pixels with no real change beside them, nor a slow one around them.
+func (m *matte) findEven(slow []link) {
+	m.even = make([]bool, len(m.points))
+	for i, opaque := range m.opaque {
+		m.even[i] = !opaque
+	}
 	for i := range m.links[:m.short] {
-		l := &m.links[i]
-		if l.surprise() > realChange {
-			changing[l.from], changing[l.to] = true, true
+		if l := &m.links[i]; l.surprise() > realChange {
+			m.even[l.from], m.even[l.to] = false, false
+		}
+	}
+	for i := range slow {
+		l := &slow[i]
+		if l.surprise() <= realChange {
 			continue
 		}
-		t := &trends[m.cellOf(l.from)][m.points[l.to].y-m.points[l.from].y]
-		t.slope += l.slopeWeight * l.slope
-		t.slopeWeight += l.slopeWeight
-		t.level += l.levelWeight * (l.level[1][0] - l.level[0][0])
-		t.levelWeight += l.levelWeight
-	}
-	m.even = make([]bool, len(m.points))
-	for i := range int32(len(m.points)) {
-		m.even[i] = !changing[i] && !m.opaque[i]
-		for _, t := range trends[m.cellOf(i)] {
-			if t.slope*t.slope/(t.slopeWeight+1)+t.level*t.level/(t.levelWeight+1) > realChange {
-				m.even[i] = false
+		from, to := m.points[l.from], m.points[l.to]
+		for y := from.y - 1; y <= to.y+1; y++ {
+			for x := from.x - 1; x <= to.x+1; x++ {
+				if j := m.at(int(x), int(y)); j != none {
+					m.even[j] = false
+				}
 			}
 		}
 	}

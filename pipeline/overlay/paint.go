@@ -4,7 +4,7 @@ import (
 	"image"
 
 	"imgsep/imgio/raster"
-"imgsep/internal/par"
+	"imgsep/internal/par"
 )
 
 // dab is the overlay at one pixel, in luma and chroma.
