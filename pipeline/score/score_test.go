@@ -194,3 +194,18 @@ func BenchmarkCompare(b *testing.B) {
 		}
 	}
 }
+
+func TestErrorMapShowsWhereTheErrorIs(t *testing.T) {
+	layer := paint(1100, 50, func(x, y float64) float64 {
+		if x >= 1050 && y >= 30 {
+			return ripple(x, y)/2 + 0.05*math.Cos(math.Pi*x) // would vanish in a mean
+		}
+		return ripple(x, y) / 2
+	})
+	errs, err := ErrorMap(t.Context(), layer, paint(1100, 50, ripple), Score{Gain: 2}, 10)
+	if err != nil {
+		t.Fatal(err)
+	}
+	near(t, "error inside", float64(errs.At(105, 3)), 0.1, 1e-5)
+	near(t, "error beside", float64(errs.At(104, 3)+errs.At(105, 2)), 0, 1e-5)
+}
