@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -60,7 +61,7 @@ func Whiten(ctx context.Context, x mat.Matrix, components int) (*Whitening, erro
 	eigen.VectorsTo(&axes)
 
 	w := &Whitening{Mean: mean, Variances: eigen.Values(nil)}
-	floats.Reverse(w.Variances)
+	slices.Reverse(w.Variances)
 	for i, v := range w.Variances {
 		w.Variances[i] = max(v, 0)
 		if v > rankTolerance*w.Variances[0] {

@@ -62,10 +62,10 @@ func (s *studio) paste(dst *raster.Image, names []string, variant int) {
 	}
 	random := rand.New(rand.NewPCG(uint64(variant), 1))
 	side := func(left int) int { return min(300+random.IntN(200), left) }
-	for y, height := 0, 0; y < dst.Height && s.err == nil; y += height {
-		height = side(dst.Height - y)
-		for x, width := 0, 0; x < dst.Width; x += width {
-			width = side(dst.Width - x)
+	for y := 0; y < dst.Height && s.err == nil; {
+		height := side(dst.Height - y)
+		for x := 0; x < dst.Width; {
+			width := side(dst.Width - x)
 			src := photos[random.IntN(len(photos))]
 			left, top := random.IntN(src.Width-width), random.IntN(src.Height-height)
 			for c := range dst.Channels {
@@ -73,7 +73,9 @@ func (s *studio) paste(dst *raster.Image, names []string, variant int) {
 					copy(dst.U8[dst.Offset(c, x, y+row):][:width], src.U8[src.Offset(c, left, top+row):])
 				}
 			}
+			x += width
 		}
+		y += height
 	}
 }
 

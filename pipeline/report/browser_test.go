@@ -38,7 +38,7 @@ func openBrowser(t *testing.T) tab {
 	if path == "" {
 		t.Skip("no chromium on the PATH, so the pages are not tested in a browser")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute) //nolint:usetesting // the browser must outlive t.Context to close in order
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute) // the browser must outlive t.Context to close in order
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
