@@ -116,8 +116,8 @@ type whitened struct {
 	blocks [][][]float32
 }
 
-// project returns m (x - mean), as transform does, in the form that the fixed point reads.
-func project(ctx context.Context, m, x *mat.Dense, mean []float64) (whitened, error) {
+// project returns m (x - mean), as transform does, in the form that the fixed point reads. It is incomplete if ctx ends.
+func project(ctx context.Context, m, x *mat.Dense, mean []float64) whitened {
 	outputs, _ := m.Dims()
 	z := whitened{cut: cutInto(x.Dims())}
 	z.blocks = make([][][]float32, z.count())
@@ -132,29 +132,22 @@ func project(ctx context.Context, m, x *mat.Dense, mean []float64) (whitened, er
 		}
 	})
 	z.signals = outputs
-	return z, ctx.Err()
+	return z
 }
 
 // thinned returns at most n samples of z. Each comes from its own stretch, at a
 // place that follows the golden ratio, so that no period in the signals is favoured.
-func (z whitened) thinned(n int) whitened {
-	if n >= z.samples {
-		return z
-	}
-	few := whitened{cut: cutInto(z.signals, n)}
-	few.blocks = make([][][]float32, few.count())
-	each(context.Background(), few.cut, func(_ *struct{}, _, b int) {
-		lo, hi := few.span(b)
-		few.blocks[b] = newRows[float32](z.signals, hi-lo)
-		for t := lo; t < hi; t++ {
-			_, place := math.Modf(float64(t) * math.Phi)
-			from := int((float64(t) + place) / float64(n) * float64(z.samples))
-			for i, row := range z.blocks[from/z.length] {
-				few.blocks[b][i][t-lo] = row[from%z.length]
-			}
+func (z whitened) thinned(n int) *mat.Dense {
+	n = min(n, z.samples)
+	values := make([]float64, z.signals*n)
+	for t := range n {
+		_, place := math.Modf(float64(t) * math.Phi)
+		from := int((float64(t) + place) * float64(z.samples) / float64(n))
+		for i, row := range z.blocks[from/z.length] {
+			values[i*n+t] = float64(row[from%z.length])
 		}
-	})
-	return few
+	}
+	return mat.NewDense(z.signals, n, values)
 }
 
 // workspace is a worker's room for one block of one source.

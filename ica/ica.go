@@ -82,8 +82,8 @@ func FastICA(ctx context.Context, x mat.Matrix, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	z, err := project(ctx, whitening.Matrix, signals, whitening.Mean)
-	if err != nil {
+	z := project(ctx, whitening.Matrix, signals, whitening.Mean)
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	rotation, convergence := search(ctx, z, opts)

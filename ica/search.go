@@ -9,12 +9,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"imgsep/internal/par"
-	"imgsep/internal/vec"
 )
 
 const (
 	pilotSamples    = 4096 // at least, and
-	pilotPerSignal  = 256  // this many for each signal, bring a random start near its fixed point
+	pilotPerSignal  = 192  // this many for each signal, bring a random start near its fixed point
 	pilotIterations = 60
 	probeSamples    = 2048 // enough to see which pairs are worth turning
 	maxRestarts     = 8
@@ -25,9 +24,7 @@ const (
 func search(ctx context.Context, z whitened, opts Options) (*mat.Dense, Convergence) {
 	w := randomRotation(z.signals, opts.Seed)
 	if few := max(pilotSamples, pilotPerSignal*z.signals); 2*few <= z.samples {
-		pilot := opts
-		pilot.MaxIterations, pilot.Tolerance = min(opts.MaxIterations, pilotIterations), max(opts.Tolerance, 1e-4)
-		solve(ctx, z.thinned(few), w, pilot)
+		pilot(ctx, z.thinned(few), w, opts)
 	}
 	convergence := solve(ctx, z, w, opts)
 
@@ -46,6 +43,19 @@ func search(ctx context.Context, z whitened, opts Options) (*mat.Dense, Converge
 		convergence.Restarts = restart
 	}
 	return w, convergence
+}
+
+// pilot moves w near its fixed point, using a few samples. They are whitened again: the step
+// takes their covariance to be exactly the identity, and sampling error would slow it badly.
+func pilot(ctx context.Context, few, w *mat.Dense, opts Options) {
+	again, err := Whiten(ctx, few, 0)
+	if err != nil || again.Rank < len(again.Mean) {
+		return // they miss a source that is seldom active
+	}
+	opts.MaxIterations, opts.Tolerance = min(opts.MaxIterations, pilotIterations), max(opts.Tolerance, 1e-3)
+	solve(ctx, project(ctx, again.Matrix, few, again.Mean), w, opts)
+	w.Mul(w, again.Matrix)
+	orthogonalise(w)
 }
 
 func randomRotation(n int, seed uint64) *mat.Dense {
@@ -75,7 +85,7 @@ func negentropy(ctx context.Context, z whitened, w *mat.Dense, g Contrast) []flo
 // difference of two sources, so turning them by 45° makes them less Gaussian (Tichavský, Koldovský
 // and Oja, "Performance Analysis of the FastICA Algorithm", 2006). It returns w with every such
 // pair turned, or nil if there is none.
-func escape(ctx context.Context, z, probe whitened, w *mat.Dense, g Contrast) *mat.Dense {
+func escape(ctx context.Context, z whitened, probe, w *mat.Dense, g Contrast) *mat.Dense {
 	var turned *mat.Dense
 	for _, p := range suspects(ctx, probe, w, g) {
 		a, b := w.RawRowView(p[0]), w.RawRowView(p[1])
@@ -95,24 +105,22 @@ func escape(ctx context.Context, z, probe whitened, w *mat.Dense, g Contrast) *m
 }
 
 // suspects returns pairs of outputs, no two with one in common, that gain by turning on the probe's samples.
-func suspects(ctx context.Context, probe whitened, w *mat.Dense, g Contrast) (pairs [][2]int) {
-	n := probe.signals
-	y := newRows[float32](n, probe.samples)
-	for i, row := range singles(w) {
-		for b, block := range probe.blocks {
-			lo, hi := probe.span(b)
-			vec.Combine(y[i][lo:hi], row, block)
-		}
+func suspects(ctx context.Context, probe, w *mat.Dense, g Contrast) (pairs [][2]int) {
+	n, samples := probe.Dims()
+	y := singles(transform(w, probe, make([]float64, n)))
+	score := func(s *workspace, a, b float32, i, j int) float64 {
+		excess := g.excess(s.source([]float32{a, b}, [][]float32{y[i], y[j]})) / float64(samples)
+		return excess * excess
 	}
-	own := negentropy(ctx, probe, w, g)
-	gain := make([]float64, n*n)
+	own, gain := make([]float64, n), make([]float64, n*n)
+	var scratch workspace
+	for i := range own {
+		own[i] = score(&scratch, 1, 0, i, i)
+	}
 	const half = math.Sqrt2 / 2
 	_ = par.With(ctx, n-1, func(s *workspace, i int) { // FastICA checks ctx
 		for j := i + 1; j < n; j++ {
-			pair := [][]float32{y[i], y[j]}
-			sum := g.excess(s.source([]float32{half, half}, pair)) / float64(probe.samples)
-			difference := g.excess(s.source([]float32{half, -half}, pair)) / float64(probe.samples)
-			gain[i*n+j] = sum*sum + difference*difference - own[i] - own[j]
+			gain[i*n+j] = score(s, half, half, i, j) + score(s, half, -half, i, j) - own[i] - own[j]
 		}
 	})
 	for best := floats.MaxIdx(gain); gain[best] > 0; best = floats.MaxIdx(gain) {
