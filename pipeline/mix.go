@@ -64,11 +64,7 @@ func Mix(ctx context.Context, sources []*raster.Image, opts MixOptions) ([]*rast
 		if source.Channels > widest.Channels {
 			widest = source
 		}
-		inUnits := *source
-		if source.Depth == raster.Float32 && first.Depth == raster.Float32 {
-			inUnits.White = first.White
-		}
-		scene[i] = mix.Picture(&inUnits, camera.Tone)
+		scene[i] = mix.Picture(source.InUnitsOf(first), camera.Tone)
 		if len(opts.Blur) > 0 {
 			scene[i] = scene[i].Blurred(opts.Blur[i%len(opts.Blur)])
 		}

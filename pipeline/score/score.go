@@ -135,15 +135,11 @@ type view struct {
 	shift [2]float64
 }
 
-// views returns some of images. Floats carry their own units, so they all take the white of a float like.
+// views returns some of images, in the units of like.
 func views(images []*raster.Image, index []int, like *raster.Image) []view {
 	out := make([]view, len(index))
 	for i, at := range index {
-		m := *images[at]
-		if m.Depth == raster.Float32 && like.Depth == raster.Float32 {
-			m.White = like.White
-		}
-		out[i].image = &m
+		out[i].image = images[at].InUnitsOf(like)
 	}
 	return out
 }
