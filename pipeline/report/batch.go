@@ -13,17 +13,13 @@ import (
 type Batch struct {
 	Name string
 	Rows []Row
-	// The spreads are over the rows that have a score. The Input ones are for doing nothing.
-	PSNR, SSIM, InputPSNR, InputSSIM Spread
 }
-
-// Spread sums up one measure over the jobs.
-type Spread struct{ Mean, Median, Worst float64 }
 
 // Row is what became of one job.
 type Row struct {
 	Name string
 	verdict.Finding
+	Notes []string
 	// Error is why the job failed, if it did.
 	Error string
 	// Score is nil for a job without a truth.
@@ -52,7 +48,8 @@ type tally struct {
 }
 
 type batchView struct {
-	Batch
+	Name string
+	Spreads
 	Rows              []rowView
 	Tallies           []tally
 	Attention, Scored int
@@ -60,14 +57,15 @@ type batchView struct {
 
 // WriteBatch writes the table of a batch to w, worst first: by verdict, and then by PSNR.
 func WriteBatch(w io.Writer, batch Batch) error {
-	view := &batchView{Batch: batch}
+	view := &batchView{Name: batch.Name}
+	var scores []Score
 	for _, row := range batch.Rows {
 		r := rowView{row, statusOf(row.Verdict)}
 		if row.Error != "" {
 			r.Status = failed
 		}
 		if row.Score != nil {
-			view.Scored++
+			scores = append(scores, *row.Score)
 		}
 		view.Rows = append(view.Rows, r)
 	}
@@ -84,5 +82,6 @@ func WriteBatch(w io.Writer, batch Batch) error {
 			view.Attention++
 		}
 	}
+	view.Scored, view.Spreads = len(scores), Summarise(scores)
 	return render(w, "batch.html", view)
 }

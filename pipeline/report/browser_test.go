@@ -103,7 +103,7 @@ func writeSite(t *testing.T) string {
 		t.Fatal(err)
 	}
 	name := strings.NewReplacer(":", "", "<", "", ">", "", `"`, "", "?", "").Replace(awkward) // legal on any system
-	batch := Batch{Name: "holiday", PSNR: Spread{40, 41, 20}, InputPSNR: Spread{22, 22, 21}, SSIM: Spread{0.98, 0.99, 0.9}, InputSSIM: Spread{0.7, 0.7, 0.6}}
+	batch := Batch{Name: "holiday"}
 	batch.Rows = []Row{{Name: awkward, Error: "b.png is cut off after 5000 bytes"}}
 	for i := 1; i < 1000; i++ {
 		row := Row{Name: fmt.Sprint("IMG_", i), Finding: verdict.Finding{Verdict: verdict.Separated}, Seconds: 0.1, Page: name + ".html", Thumbnail: name + ".jpg"}

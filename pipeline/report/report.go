@@ -60,12 +60,3 @@ func statusOf(v verdict.Verdict) status {
 		return status{3, "good", string(v)}
 	}
 }
-
-// Score is the mean over a job's truths. The Input figures are what doing nothing scores.
-type Score struct {
-	PSNR, SSIM           float64
-	InputPSNR, InputSSIM float64
-}
-
-// Gain returns how many dB better than doing nothing the job did.
-func (s Score) Gain() float64 { return s.PSNR - s.InputPSNR }

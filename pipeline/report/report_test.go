@@ -170,7 +170,7 @@ func TestHeatMatchesItsLegend(t *testing.T) {
 func TestBatchIsWorstFirst(t *testing.T) {
 	with := func(v verdict.Verdict) verdict.Finding { return verdict.Finding{Verdict: v} }
 	page := batchPage(t, Batch{Rows: []Row{
-		{Name: "unscored", Finding: with(verdict.Separated)},
+		{Name: "unscored", Notes: []string{"12 pixels were filled in"}, Finding: with(verdict.Separated)},
 		{Name: "fine", Finding: with(verdict.Separated), Score: &Score{PSNR: 45}},
 		{Name: "poor", Finding: with(verdict.Separated), Score: &Score{PSNR: 9}},
 		{Name: "doubt", Finding: with(verdict.Verdict(pipeline.Cautious)), Score: &Score{PSNR: 50}},
@@ -180,7 +180,7 @@ func TestBatchIsWorstFirst(t *testing.T) {
 	if got := captures(`data-name="(\w+)"`, page); !slices.Equal(got, []string{"broken", "same", "doubt", "poor", "fine", "unscored"}) {
 		t.Errorf("order %v", got)
 	}
-	wantText(t, page, "3 need attention", "3 separated", "1 failed", "a.png is cut off")
+	wantText(t, page, "3 need attention", "3 separated", "1 failed", "a.png is cut off", "filled in", "<td>34.7</td><td>45.0</td><td>9.0</td>")
 }
 
 func TestNamesStayText(t *testing.T) {
