@@ -111,7 +111,7 @@ func heat(errs raster.Plane) []raster.Plane {
 // thumbnailSide is twice the size at which the table shows a thumbnail, for dense screens.
 const thumbnailSide = 112
 
-// WriteThumbnail writes to w a small JPEG of the middle squares of images, side by side. The table has room for three.
+// WriteThumbnail writes to w a small picture of the middle squares of images, side by side. The table has room for three.
 func WriteThumbnail(ctx context.Context, w io.Writer, images ...*raster.Image) error {
 	if len(images) == 0 {
 		return errors.New("report: a thumbnail needs an image")
@@ -128,5 +128,5 @@ func WriteThumbnail(ctx context.Context, w io.Writer, images ...*raster.Image) e
 			strip.Write(square.Resize(thumbnailSide, thumbnailSide, nil), c, at, image.Rect(0, 0, thumbnailSide, thumbnailSide).Add(at), nil)
 		}
 	}
-	return imgio.Encode(ctx, w, &imgio.File{Pages: []*raster.Image{strip}}, imgio.WriteOptions{Format: imgio.JPEG, Quality: 75})
+	return imgio.Encode(ctx, w, &imgio.File{Pages: []*raster.Image{strip}}, imgio.WriteOptions{Format: imgio.PNG, Quality: 75})
 }
