@@ -1,15 +1,98 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"imgsep/imgio/raster"
+	"imgsep/pipeline/moving"
+	"imgsep/pipeline/verdict"
 )
 
 // MovingModel is what the moving method estimated.
-type MovingModel struct{}
+type MovingModel = moving.Model
 
-func separateMoving(context.Context, []*raster.Image, Options) (*Result, error) {
-	return nil, errors.New("mode moving is not built yet")
+// isBurst reports whether the inputs show two layers that move differently.
+func isBurst(ctx context.Context, inputs []*raster.Image) (bool, error) {
+	if len(inputs) < 2 || checkMoving(inputs, Options{}) != nil {
+		return false, nil //nolint:nilerr // what the mode refuses is no burst
+	}
+	return moving.IsBurst(ctx, inputs)
+}
+
+func separateMoving(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
+	if err := checkMoving(inputs, opts); err != nil {
+		return nil, err
+	}
+	result := &Result{Record: Record{Mode: Moving}}
+	if len(inputs) < 2 {
+		result.Finding = verdict.Finding{
+			Verdict: verdict.Inseparable,
+			Reason:  "One shot shows no motion.",
+			Advice:  "Give three to five shots, taken a hand's width apart.",
+		}
+		return result, nil
+	}
+	settings := moving.Options{Denoise: 1, Depth: cmp.Or(opts.Depth, inputs[0].Depth)}
+	if opts.Denoise != nil {
+		settings.Denoise = *opts.Denoise
+	}
+	found, err := moving.Separate(ctx, inputs, settings)
+	if err != nil {
+		return nil, err
+	}
+	result.Finding, result.Layers, result.Moving = found.Finding, found.Layers, &found.Model
+	if found.Layers == nil {
+		return result, nil
+	}
+	result.Mixing = exposures(found.Model)
+	for i, shot := range found.Model.Shots {
+		if shot.Scene == nil {
+			result.Notes = append(result.Notes, fmt.Sprintf("Input %d was left out: its layers could not be matched with those of the first.", i+1))
+		}
+	}
+	if area := found.Model.Area(); opts.Crop && !area.Empty() {
+		for i, layer := range result.Layers {
+			result.Layers[i] = layer.Crop(area)
+		}
+	}
+	return result, nil
+}
+
+// exposures returns the mixing of a burst: both layers follow the exposure, and a shot that was left out has zeros.
+func exposures(model MovingModel) [][]float64 {
+	means := make([]float64, len(model.Shots))
+	for i, shot := range model.Shots {
+		for _, gain := range shot.Exposure {
+			means[i] += float64(gain)
+		}
+	}
+	mixing := make([][]float64, len(means))
+	for i, mean := range means {
+		mean /= slices.Max(means)
+		mixing[i] = []float64{mean, mean}
+	}
+	return mixing
+}
+
+func checkMoving(inputs []*raster.Image, opts Options) error {
+	switch {
+	case len(inputs) > moving.MaxShots:
+		return fmt.Errorf("mode moving takes at most %d shots, not %d", moving.MaxShots, len(inputs))
+	case opts.Layers != 0 && opts.Layers != 2:
+		return fmt.Errorf("mode moving finds a scene and one reflection, so it cannot give %d layers", opts.Layers)
+	case opts.Matrix != nil || opts.From != nil:
+		return errors.New("mode moving finds the motions of each burst afresh, and takes no matrix or earlier result")
+	case opts.Denoise != nil && !(*opts.Denoise >= 0 && *opts.Denoise <= 100):
+		return fmt.Errorf("mode moving takes a denoising strength from 0 to 100, not %v", *opts.Denoise)
+	}
+	for i, m := range inputs {
+		if m.Channels != inputs[0].Channels {
+			return fmt.Errorf("input %d has %d channels and the first has %d: the shots of a burst must be alike", i+1, m.Channels, inputs[0].Channels)
+		}
+	}
+	return nil
 }

@@ -55,7 +55,7 @@ func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (M
 	}
 	factors := p.fixed.factors()
 	best := p.start(factors[0], guesses)
-	if opts.Wide && best.match < weakMatch {
+	if opts.Wide && best.match < 0.7*weakMatch {
 		if other := p.start(factors[0], p.foreshortened(guesses[0])); other.support > 1.2*best.support {
 			best = other
 		}
@@ -86,20 +86,6 @@ func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (M
 // RegisterPlanes is Register for planes, whose values may have any scale and sign.
 func RegisterPlanes(ctx context.Context, fixed, moving raster.Plane, opts Options) (Motion, error) {
 	return Register(ctx, fixed.Image(), moving.Image(), opts)
-}
-
-// Refine improves a mapping that is already within about a pixel, at the resolution of the
-// images alone. It ignores opts.Guess, and never rounds the result to the identity.
-func Refine(fixed, moving *raster.Image, start raster.Mapping, opts Options) raster.Mapping {
-	p := newPair(fixed, moving, opts.Sparse)
-	if p.tooSmall() {
-		return start
-	}
-	l := p.level(1, p.whole(1))
-	if opts.Local {
-		return l.bend(start, opts.Stiffness)
-	}
-	return l.fit(newEstimate(start), 3).Mapping
 }
 
 // sizeGuesses returns the likely motions between frames: one resized to the other, or cropped from it.

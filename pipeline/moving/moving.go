@@ -1,0 +1,114 @@
+// Package moving separates a scene from a reflection, given a few shots in which they move differently.
+//
+// It registers the shots on the scene, registers what is left on the reflection, solves for
+// the reflection at a reduced size, and takes it out of the shots at their full size.
+package moving
+
+import (
+	"context"
+	"image"
+	"slices"
+
+	"imgsep/imgio/raster"
+	"imgsep/pipeline/align"
+	"imgsep/pipeline/verdict"
+)
+
+// MaxShots is the most shots that Separate takes.
+const MaxShots = 10
+
+// Options adjust Separate.
+type Options struct {
+	// Denoise scales how much of the first shot's noise is averaged away with the others; 1 is usual.
+	Denoise float64
+	// Depth is the depth of the layers.
+	Depth raster.Depth
+}
+
+// Model is what Separate estimated. Lengths are in pixels of the first shot.
+type Model struct {
+	Shots []Shot `json:"shots"`
+	// Explained is the part of the registered shots' differences that the moving reflection accounts for.
+	Explained float64 `json:"explained"`
+	// Covered is the area that every shot in use covers: left, top, width and height.
+	Covered [4]int `json:"covered"`
+}
+
+// Shot is how one input lies against the first.
+type Shot struct {
+	// Scene and Reflection take a pixel of the first shot to where this one shows that point of
+	// the layer, apart from the local correction. They are nil where the layer was not found.
+	Scene      *raster.Homography `json:"scene"`
+	Reflection *raster.Homography `json:"reflection"`
+	// Exposure is the shot's light against that of the first, for each channel.
+	Exposure []float32 `json:"exposure,omitempty"`
+	// Parallax is how far the reflection typically moved against the scene.
+	Parallax float64 `json:"parallax"`
+}
+
+// Result is a finished separation.
+type Result struct {
+	verdict.Finding
+	Model Model
+	// Layers are the scene and the reflection in the first shot's frame; nil if they are inseparable.
+	Layers []*raster.Image
+}
+
+// Separate finds the layers of two to MaxShots shots.
+func Separate(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
+	b, err := study(ctx, inputs, workingPixels)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Finding: b.judge(), Model: b.model(len(inputs))}
+	if result.Verdict != verdict.Inseparable {
+		if result.Layers, err = b.render(ctx, opts); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// IsBurst reports whether two to MaxShots shots show two layers that move differently.
+func IsBurst(ctx context.Context, inputs []*raster.Image) (bool, error) {
+	b, err := study(ctx, inputs, workingPixels/4)
+	return err == nil && b.reflection != nil, err
+}
+
+// study estimates all but the final pixels, on copies of at most the given size.
+func study(ctx context.Context, inputs []*raster.Image, pixels float64) (*burst, error) {
+	b := newBurst(inputs, pixels)
+	if b.tooSmall {
+		return b, ctx.Err()
+	}
+	for _, stage := range []func(context.Context) error{b.findScene, b.findReflection, b.settle} {
+		if len(b.shots) < 2 {
+			break
+		}
+		if err := stage(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+func (b *burst) model(inputs int) Model {
+	first := b.shots[0]
+	m, covered := Model{Shots: make([]Shot, inputs), Explained: b.explained}, first.input.Bounds()
+	for _, s := range b.shots {
+		scene := s.atFullSize(s.scene, first)
+		covered = covered.Intersect(align.Covered(scene, first.input.Bounds(), s.input.Bounds()))
+		m.Shots[s.index] = Shot{Scene: &scene.H, Exposure: slices.Clone(s.gains)}
+		if b.reflection != nil {
+			reflection := s.atFullSize(raster.Mapping{H: s.scene.H.Mul(s.reflection.H.Inverse())}, first).H
+			m.Shots[s.index].Reflection, m.Shots[s.index].Parallax = &reflection, s.parallax(b.frame)*float64(first.reduction)
+		}
+	}
+	m.Covered = [4]int{covered.Min.X, covered.Min.Y, covered.Dx(), covered.Dy()}
+	return m
+}
+
+// Area returns Covered as a rectangle.
+func (m Model) Area() image.Rectangle {
+	return image.Rect(0, 0, m.Covered[2], m.Covered[3]).Add(image.Pt(m.Covered[0], m.Covered[1]))
+}

@@ -1,0 +1,146 @@
+package moving
+
+import (
+	"image"
+	"math"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/vec"
+)
+
+// shot is one input at the working size.
+type shot struct {
+	index     int
+	input     *raster.Image
+	tone      *raster.Tone
+	reduction int
+	light     picture
+	opacity   raster.Plane // empty if opaque
+	gains     []float32    // its exposure against the first shot, for each channel
+
+	// scene takes a pixel of the first shot to where this one shows that point of the scene.
+	scene raster.Mapping
+	// reflection takes it on to where the first shot shows the reflection that lies over that point here.
+	reflection raster.Mapping
+	tracked    bool // the reflection's motion is known
+
+	registered picture      // light in the first shot's frame and exposure
+	seen       raster.Plane // 1 where registered is real
+}
+
+func newShot(index int, input *raster.Image, pixels float64) *shot {
+	k := int(math.Ceil(math.Sqrt(float64(input.Width) * float64(input.Height) / pixels)))
+	k = max(min(k, min(input.Width, input.Height)/smallestSide), 1)
+	s := &shot{index: index, input: input, reduction: k, gains: filled(input.Channels, 1, 1).Pix}
+	if input.Depth != raster.Float32 && !input.Bands {
+		s.tone = raster.SRGB.Tone()
+	}
+	s.light = input.Reduce(k, s.tone)
+	if input.Alpha != nil {
+		s.opacity = input.Alpha.Reduce(k, nil)[0]
+	}
+	s.scene.H, s.reflection.H = raster.Identity, raster.Identity
+	return s
+}
+
+// atFullSize returns m, which goes from the working size of first to that of s, for the inputs themselves.
+func (s *shot) atFullSize(m raster.Mapping, first *shot) raster.Mapping {
+	ratio := float64(s.reduction) / float64(first.reduction)
+	m = m.Enlarged(first.reduction)
+	m.H = raster.Scaling(ratio, ratio).Mul(m.H)
+	return m
+}
+
+// look returns light, which has the shot's frame, for registration.
+func (s *shot) look(light raster.Plane) *raster.Image {
+	if s.opacity.Pix == nil {
+		return perceived(light).Image()
+	}
+	return masked(perceived(light), s.opacity)
+}
+
+// register brings the shot to frame by its present motion and gains.
+func (s *shot) register(frame image.Rectangle) {
+	s.registered = newPicture(len(s.light), frame.Dx(), frame.Dy())
+	s.scene.WarpPlanes(s.registered, image.Point{}, s.light, nil)
+	s.calibrate(s.registered)
+	s.seen = s.scene.Inside(frame, s.light.bounds(), nil)
+	if s.opacity.Pix != nil {
+		opaque := s.opacity.Warp(s.scene, frame, nil).Blur(1, nil)
+		ramp(opaque.Pix, opaque.Pix, 0.97, 0.99)
+		vec.Mul(s.seen.Pix, s.seen.Pix, opaque.Pix)
+	}
+}
+
+// calibrate brings light to the first shot's exposure.
+func (s *shot) calibrate(light picture) {
+	for c, p := range light {
+		vec.Scale(p.Pix, p.Pix, 1/s.gains[c])
+	}
+}
+
+// over returns the first shot's reflection as it lies over the scene in this one.
+func (s *shot) over(reflection picture) picture {
+	over := newPicture(len(reflection), reflection[0].W, reflection[0].H)
+	s.reflection.WarpPlanes(over, image.Point{}, reflection, nil)
+	return over
+}
+
+// unclipped returns 1 where the registered shot is real and no channel is near white.
+func (s *shot) unclipped() raster.Plane {
+	mask := s.seen.Clone()
+	s.maskClipped(mask, s.registered, nil)
+	return mask
+}
+
+// maskClipped fades mask to 0 where a channel of the calibrated light is near white.
+func (s *shot) maskClipped(mask raster.Plane, light picture, arena *raster.Arena) {
+	const nearlyClipped, clipped = 0.9, 0.98
+	if s.input.Depth == raster.Float32 {
+		return
+	}
+	defer arena.Scope()()
+	below := arena.Plane(mask.W, mask.H)
+	for c, p := range light {
+		ramp(below.Pix, p.Pix, clipped/s.gains[c], nearlyClipped/s.gains[c])
+		vec.Mul(mask.Pix, mask.Pix, below.Pix)
+	}
+}
+
+// expose corrects the gains, and the registered shot, by how much stronger the edges of own are than those of
+// reference, both in the first shot's frame and exposure. Edges that differ count for little.
+func (s *shot) expose(own, reference picture, usable raster.Plane) {
+	mask := usable.Reduce(2, nil).Blur(2.5, nil)
+	ramp(mask.Pix, mask.Pix, 0.97, 1)
+	for c := range own {
+		a, b := band(reference[c]), band(own[c])
+		ratio, total := 1.0, 1.0
+		for range 2 {
+			vec.Scale(b.Pix, b.Pix, float32(1/ratio))
+			sum, difference := combined(vec.Add, a, b), combined(vec.Sub, a, b)
+			weight := combined(vec.Mul, difference, difference).Blur(2, nil)
+			vec.AddScaled(weight.Pix, 1e-4, combined(vec.Mul, sum, sum).Blur(2, nil).Pix)
+			vec.AddScalar(weight.Pix, weight.Pix, 1e-8)
+			vec.Div(weight.Pix, mask.Pix, weight.Pix)
+			vec.Mul(weight.Pix, weight.Pix, sum.Pix)
+			if ratio = vec.Dot(weight.Pix, b.Pix) / vec.Dot(weight.Pix, a.Pix); !(ratio > 1.0/16 && ratio < 16) {
+				break
+			}
+			s.gains[c] *= float32(ratio)
+			total *= ratio
+		}
+		vec.Scale(s.registered[c].Pix, s.registered[c].Pix, float32(1/total))
+	}
+}
+
+// parallax returns how far the reflection typically moved against the scene, in working pixels.
+func (s *shot) parallax(frame image.Rectangle) float64 {
+	const side = 4
+	total := 0.0
+	for i := range side * side {
+		x, y := float64(frame.Dx())*(float64(i%side)+0.5)/side, float64(frame.Dy())*(float64(i/side)+0.5)/side
+		u, v := s.reflection.Apply(x, y)
+		total += math.Hypot(u-x, v-y)
+	}
+	return total / (side * side)
+}
