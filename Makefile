@@ -32,5 +32,8 @@ lint:
 bench:
 	$(GO) run ./cmd/bench
 
+dist:
+	.ci/dist "$(VERSION)" $(BUILD)
+
 clean:
 	rm -rf imgsep dist

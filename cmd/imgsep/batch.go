@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"imgsep/pipeline/batch"
+	"imgsep/pipeline/store"
 )
 
 // batchFlags are those of the batch command: its own, and the settings of each kind of job.
@@ -40,7 +41,7 @@ whose inputs or settings changed.`,
   imgsep batch holiday/ --job deblur --format jpeg
   imgsep batch pairs/ --truth truths/ --min-psnr 30
   parallel imgsep batch pairs/ --shard {}/4 ::: 1 2 3 4 && imgsep batch pairs/`,
-		Args: needs(1, 1, "one folder"),
+		Args: needs(1, "one folder"),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.do(cmd, ui, args[0]) },
 	}
 	flags := cmd.Flags()
@@ -109,9 +110,7 @@ func (f *batchFlags) work() (work batch.Work, own *pflag.FlagSet, drawnOn []stri
 	f.group = 1
 	deblurring, drawnOn, err := f.deblurring.job(f.Codec)
 	if name := f.deblurring.saveKernel; name != "" {
-		deblurring.KernelPath = func(output string) string {
-			return strings.TrimSuffix(output, filepath.Ext(output)) + "-" + filepath.Base(name)
-		}
+		deblurring.KernelPath = func(output string) string { return store.Beside(output, filepath.Base(name)) }
 	}
 	return deblurring, f.deblurring.set, drawnOn, err
 }

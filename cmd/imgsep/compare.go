@@ -41,7 +41,7 @@ values from 0 to 1.
         other truths in it; it needs two truths, and noise does not count`,
 		Example: `  imgsep compare a-layers/layer-*.png --truth scene.png --truth reflection.png
   imgsep compare shaken-sharp.png --truth sharp.png --fit none --shift`,
-		Args: needs(1, math.MaxInt, "the layers to score"),
+		Args: needs(math.MaxInt, "the layers to score"),
 		RunE: func(cmd *cobra.Command, layers []string) error {
 			if len(truths) == 0 {
 				return usagef("compare needs --truth FILE, once for each true layer")

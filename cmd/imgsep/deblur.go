@@ -114,9 +114,9 @@ For many photos, use: imgsep batch DIR --job deblur`,
   imgsep deblur shaken.jpg -o sharp.jpg --region 800,600,900,700
   imgsep deblur shaken.jpg --save-kernel blur.png --report
   imgsep deblur car.png --motion 21,0`,
-		Args: needs(1, 1, "one image (for a folder: imgsep batch DIR --job deblur)"),
+		Args: needs(1, "one image (for a folder: imgsep batch DIR --job deblur)"),
 		RunE: func(cmd *cobra.Command, inputs []string) error {
-			if err := files.formatFromOutput(); err != nil {
+			if err := cmp.Or(files.formatFromOutput(), refuseFolders(inputs, " --job deblur")); err != nil {
 				return err
 			}
 			deblurring, drawnOn, err := settings.job(files.Codec)

@@ -17,6 +17,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"imgsep/pipeline/batch"
+	"imgsep/pipeline/report"
 	"imgsep/pipeline/store"
 	"imgsep/pipeline/verdict"
 )
@@ -30,6 +31,7 @@ type folderFlags struct {
 	workers int
 	memory  int64
 	dryRun  bool
+	report  bool
 }
 
 func (f *folderFlags) addTo(cmd *cobra.Command) {
@@ -37,6 +39,7 @@ func (f *folderFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVarP(&f.dryRun, "dry-run", "n", false, "list the jobs and do nothing")
 	flags.StringVar(&f.truth, "truth", "", "score each job against the image or folder of its name in `DIR`")
 	define(flags, &f.minPSNR, "min-psnr", optional(between(0.0, 100)), "exit 1 if a job with a truth scores under `DB`")
+	flags.BoolVar(&f.report, "report", false, "also write a page at full size beside each result")
 	define(flags, &f.shard, "shard", parseShard, "do only part `I/N` of the jobs, with I from 1")
 	define(flags, &f.workers, "jobs", between(1, 4096), "do at most `N` jobs at a time (default: one for each core)")
 	define(flags, &f.memory, "memory", parseMemory, "the `SIZE` that the jobs in hand may take together (default 2GB)")
@@ -92,13 +95,13 @@ func (f *folderFlags) prepare(ui *console, source string, jobs []batch.Job, draw
 	for _, j := range jobs {
 		drawnOn = append(append(drawnOn, j.Inputs...), j.Truths...)
 	}
-	b := batch.Batch{Source: source, Out: f.out(source), Guard: store.NewGuard(f.force, drawnOn), Workers: f.workers, Memory: f.memory}
+	b := batch.Batch{Source: source, Out: f.out(source), Guard: store.NewGuard(f.force, drawnOn), Report: f.report, Workers: f.workers, Memory: f.memory}
 	return b, b.Check()
 }
 
 // settings returns a text that changes with the flags in set that were given, how images are written, and the files drawnOn.
 func (f *folderFlags) settings(kind string, set *pflag.FlagSet, drawnOn []string) (string, error) {
-	words := []string{kind, fmt.Sprintf("format=%s quality=%d strip=%t", f.Write.Format, f.Write.Quality, f.Write.Strip)}
+	words := []string{kind, fmt.Sprintf("format=%s quality=%d strip=%t report=%t", f.Write.Format, f.Write.Quality, f.Write.Strip, f.report)}
 	set.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed && !slices.Contains(drawnOn, flag.Value.String()) { // a file counts by its content
 			words = append(words, flag.Name+"="+flag.Value.String())
@@ -214,7 +217,7 @@ func (c *console) saySummary(s batch.Summary) {
 		return
 	}
 	c.sayf("%-22s %7s %7s %7s", count(s.Scored, "job")+" scored", "mean", "median", "worst")
-	line := func(label string, digits int, v batch.Spread) {
+	line := func(label string, digits int, v report.Spread) {
 		c.sayf("  %-20s %7.*f %7.*f %7.*f", label, digits, v.Mean, digits, v.Median, digits, v.Worst)
 	}
 	line("PSNR, dB", 2, s.PSNR)

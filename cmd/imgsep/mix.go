@@ -26,7 +26,7 @@ One source with --matrix 1 comes out unchanged, which converts a file.`,
 		Example: `  imgsep mix cat.png dog.png --matrix "0.7,0.3;0.4,0.6"
   imgsep mix room.png street.png --matrix "0.6,0.4;0.6,0.1" --light --blur 0,2 --noise 0.004
   imgsep mix photo.heic --matrix 1 --format tiff`,
-		Args: needs(1, math.MaxInt, "the images to mix"),
+		Args: needs(math.MaxInt, "the images to mix"),
 		RunE: func(cmd *cobra.Command, sources []string) error {
 			if len(opts.Matrix) == 0 || len(opts.Matrix[0]) != len(sources) {
 				return usagef(`mix needs a --matrix with a column for each source, here %d; for two, as in "0.7,0.3;0.4,0.6"`, len(sources))

@@ -32,7 +32,7 @@ Bad files, a second run, --truth and the report behave as in batch.`,
 		Example: `  imgsep overlay photos/
   imgsep overlay photos/ --format jpeg -o clean
   imgsep overlay new.jpg --from photos-out/overlay.png`,
-		Args: needs(1, math.MaxInt, "a folder of photos, or the photos"),
+		Args: needs(math.MaxInt, "a folder of photos, or the photos"),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.do(cmd.Context(), ui, args) },
 	}
 	cmd.Flags().SortFlags = false

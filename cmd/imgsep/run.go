@@ -80,9 +80,9 @@ Without --mode, photo, moving and channels are told apart from the inputs.`,
   imgsep run --mode stain slide.png --format tiff
   imgsep run field-2.tif --from field-1-layers/result.json
   imgsep run a.png b.png --truth scene.png --report`,
-		Args: needs(1, math.MaxInt, "the images to separate"),
+		Args: needs(math.MaxInt, "the images to separate"),
 		RunE: func(cmd *cobra.Command, inputs []string) error {
-			if err := files.check(); err != nil {
+			if err := cmp.Or(files.check(), refuseFolders(inputs, "")); err != nil {
 				return err
 			}
 			separation, drawnOn, err := settings.job(files.Codec)

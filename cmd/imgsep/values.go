@@ -77,7 +77,7 @@ func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
 // parseNumbers reads finite numbers that commas or spaces part.
 func parseNumbers(text string) ([]float64, error) {
 	var numbers []float64
-	for _, field := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+	for field := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		v, err := strconv.ParseFloat(field, 64)
 		if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil, fmt.Errorf("%q is not a finite number", field)

@@ -41,6 +41,8 @@ type Batch struct {
 	Settings string
 	// Guard protects the inputs of all jobs. Its Force also does finished jobs again.
 	Guard store.Guard
+	// Report asks for a page at full size beside each result.
+	Report bool
 	// Workers is the most jobs at a time; zero is one for each core.
 	Workers int
 	// Memory is how many bytes the jobs in hand may need together. A job that needs more runs alone.
@@ -129,7 +131,7 @@ func (b Batch) do(ctx context.Context, row *Row, budget *semaphore.Weighted) err
 		return err
 	}
 	task := job.Task{
-		Inputs: row.Inputs, Truths: row.Truths, Guard: b.Guard,
+		Inputs: row.Inputs, Truths: row.Truths, Guard: b.Guard, Report: b.Report, Listing: b.listing(row.Name),
 		Output: filepath.Join(b.Out, filepath.FromSlash(row.Name)+plan.Extension),
 	}
 	if task.Guard.Owned, err = b.reopen(ctx, row.Name); err != nil {

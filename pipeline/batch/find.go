@@ -40,8 +40,8 @@ var ErrFlat = errors.New("holds images but no subfolders of them")
 
 // Find returns the jobs below dir in natural order, and the images that belong to none.
 func (s Search) Find(dir string) (jobs []Job, leftovers []string, err error) {
-	w := walk{Search: s, root: dir}
-	for _, path := range s.Skip {
+	w := walk{Search: s, root: dir, wantsResults: isOutput(dir)}
+	for _, path := range slices.Concat(s.Skip, []string{filepath.Join(dir, pagesFolder)}) {
 		if info, err := os.Stat(path); err == nil {
 			w.skip = append(w.skip, info)
 		}
@@ -77,10 +77,12 @@ func statFolder(dir string) (fs.FileInfo, error) {
 
 type walk struct {
 	Search
-	root      string
-	skip      []fs.FileInfo
-	jobs      []Job
-	leftovers []string
+	root string
+	skip []fs.FileInfo
+	// wantsResults is set where the user points at an output folder itself.
+	wantsResults bool
+	jobs         []Job
+	leftovers    []string
 }
 
 // visit adds the jobs in and below the folder name. The folders that lead to it keep links from making a loop.
@@ -89,6 +91,9 @@ func (w *walk) visit(name string, above []fs.FileInfo) error {
 	images, folders, err := list(dir, slices.Concat(w.skip, above))
 	if err != nil {
 		return err
+	}
+	if name != "." && !w.wantsResults {
+		images = withoutResults(dir, images)
 	}
 	switch {
 	case w.Group > 0:
@@ -141,18 +146,19 @@ func list(dir string, skip []fs.FileInfo) (images []string, folders []fs.FileInf
 	return images, folders, nil
 }
 
-// isOutput tells whether dir holds nothing but what an earlier batch or run wrote.
+// isOutput tells whether dir is the output folder of a batch.
 func isOutput(dir string) bool {
-	if _, err := os.Stat(filepath.Join(dir, ledgerFolder)); err == nil {
-		return true
-	}
+	_, err := os.Stat(filepath.Join(dir, ledgerFolder))
+	return err == nil
+}
+
+// withoutResults returns the images of dir that no run wrote there.
+func withoutResults(dir string, images []string) []string {
 	var record store.Manifest
 	if store.ReadRecord(filepath.Join(dir, store.ResultName), &record) != nil {
-		return false
+		return images
 	}
-	images, folders, _ := list(dir, nil) // the visit that follows reports an error
-	foreign := func(image string) bool { return !slices.Contains(record.Files, filepath.Base(image)) }
-	return len(folders) == 0 && !slices.ContainsFunc(images, foreign)
+	return slices.DeleteFunc(images, func(image string) bool { return slices.Contains(record.Files, filepath.Base(image)) })
 }
 
 // group makes a job of every size images of the folder name, and names it after its first.

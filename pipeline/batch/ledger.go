@@ -42,14 +42,6 @@ func (b Batch) entryPath(name string) string {
 
 func (b Batch) origin() string { return store.Origin(b.Out, []string{b.Source}) }
 
-// below returns the path of an input from the source, whichever folder the command was run in.
-func (b Batch) below(input string) string {
-	source, _ := filepath.Abs(b.Source) // these fail only where nothing could have been read
-	input, _ = filepath.Abs(input)
-	relative, _ := filepath.Rel(source, input)
-	return filepath.ToSlash(relative)
-}
-
 // lookUp returns the job's entry and the paths of its files, or nothing if this source has no sound entry for it.
 func (b Batch) lookUp(name string) (entry, []string) {
 	var e entry
@@ -103,7 +95,7 @@ func (b Batch) reopen(ctx context.Context, name string) ([]string, error) {
 func (b Batch) newEntry(inputs, paths []string) (entry, error) {
 	e := entry{Manifest: store.Manifest{Version: store.Version, Origin: b.origin()}, Sizes: make([]int64, len(paths))}
 	for _, input := range inputs {
-		e.Inputs = append(e.Inputs, b.below(input))
+		e.Inputs = append(e.Inputs, store.Relative(b.Source, input))
 	}
 	for i, path := range paths {
 		relative, err := filepath.Rel(b.Out, path)

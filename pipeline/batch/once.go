@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"imgsep/pipeline/job"
+	"imgsep/pipeline/store"
 )
 
 // preparation is the ledger's name for the step that comes before the jobs. No job has it.
@@ -22,7 +23,7 @@ func (b Batch) Once(ctx context.Context, jobs []Job, output string, step Step) (
 	for _, j := range jobs {
 		task.Inputs = append(task.Inputs, j.Inputs...)
 		for _, input := range j.Inputs {
-			if slices.Contains(earlier.Inputs, b.below(input)) {
+			if slices.Contains(earlier.Inputs, store.Relative(b.Source, input)) {
 				row.Inputs = append(row.Inputs, input)
 			}
 		}

@@ -1,10 +1,7 @@
 package batch
 
 import (
-	"slices"
-
-	"gonum.org/v1/gonum/stat"
-
+	"imgsep/pipeline/report"
 	"imgsep/pipeline/verdict"
 )
 
@@ -25,43 +22,26 @@ type Summary struct {
 	Resumed int `json:"resumed"`
 	// Verdicts counts the jobs of each Status.
 	Verdicts map[verdict.Verdict]int `json:"verdicts"`
-	// Scored counts the jobs that the figures below are taken over. The Input ones are for doing nothing.
-	Scored    int    `json:"scored"`
-	PSNR      Spread `json:"psnr,omitzero"`
-	InputPSNR Spread `json:"input_psnr,omitzero"`
-	SSIM      Spread `json:"ssim,omitzero"`
-	InputSSIM Spread `json:"input_ssim,omitzero"`
-}
-
-// Spread describes scores of which higher is better.
-type Spread struct {
-	Mean   float64 `json:"mean"`
-	Median float64 `json:"median"`
-	Worst  float64 `json:"worst"`
+	// Scored counts the jobs that the figures below are taken over.
+	Scored int `json:"scored"`
+	report.Spreads
 }
 
 // Summarise counts the verdicts and describes the scores of rows.
 func Summarise(rows []Row) Summary {
 	s := Summary{Jobs: len(rows), Verdicts: map[verdict.Verdict]int{}}
-	var psnr, inputPSNR, ssim, inputSSIM []float64
+	var scores []report.Score
 	for _, row := range rows {
 		s.Verdicts[row.Status()]++
 		if row.Resumed {
 			s.Resumed++
 		}
-		if score := row.Score; score != nil {
-			psnr, inputPSNR = append(psnr, score.PSNR), append(inputPSNR, score.InputPSNR)
-			ssim, inputSSIM = append(ssim, score.SSIM), append(inputSSIM, score.InputSSIM)
+		if row.Score != nil {
+			scores = append(scores, *row.Score)
 		}
 	}
-	if s.Scored = len(psnr); s.Scored > 0 {
-		s.PSNR, s.InputPSNR, s.SSIM, s.InputSSIM = spread(psnr), spread(inputPSNR), spread(ssim), spread(inputSSIM)
+	if s.Scored = len(scores); s.Scored > 0 {
+		s.Spreads = report.Summarise(scores)
 	}
 	return s
-}
-
-func spread(scores []float64) Spread {
-	slices.Sort(scores)
-	n := len(scores)
-	return Spread{Mean: stat.Mean(scores, nil), Median: (scores[(n-1)/2] + scores[n/2]) / 2, Worst: scores[0]}
 }

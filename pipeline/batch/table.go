@@ -18,9 +18,12 @@ func table(path string, rows []Row) store.File {
 		if _, err := io.WriteString(w, "\uFEFF"); err != nil {
 			return err
 		}
-		lines := [][]string{{"job", "verdict", "psnr", "ssim", "input_psnr", "input_ssim", "seconds", "error", "reason", "advice"}}
+		lines := [][]string{{"job", "verdict", "psnr", "ssim", "input_psnr", "input_ssim", "seconds", "error", "reason", "advice", "notes"}}
 		for _, row := range rows {
-			line := []string{asText(row.Name), asText(string(row.Status())), "", "", "", "", "", asText(row.Error), asText(row.Reason), asText(row.Advice)}
+			line := []string{row.Name, string(row.Status()), "", "", "", "", "", row.Error, row.Reason, row.Advice, strings.Join(row.Notes, " ")}
+			for i, cell := range line {
+				line[i] = asText(cell)
+			}
 			if s := row.Score; s != nil {
 				copy(line[2:], strings.Fields(fmt.Sprintf("%.2f %.4f %.2f %.4f", s.PSNR, s.SSIM, s.InputPSNR, s.InputSSIM)))
 			}

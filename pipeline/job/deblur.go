@@ -21,17 +21,17 @@ func (d Deblurring) Plan(inputs []string) (Plan, error) { return d.plan(inputs, 
 
 // Do writes the sharpened photo. The outcome's verdict is the pipeline.DeblurOutcome.
 func (d Deblurring) Do(ctx context.Context, task Task) (Outcome, error) {
-	var kernelPath string
+	r := retouching{Codec: d.Codec, scoring: pipeline.CompareOptions{Fit: pipeline.FitNone, Shift: true}}
 	if d.KernelPath != nil {
-		kernelPath = d.KernelPath(task.Output)
+		r.kernelPath = d.KernelPath(task.Output)
 	}
-	scoring := pipeline.CompareOptions{Fit: pipeline.FitNone, Shift: true}
-	return d.retouch(ctx, task, kernelPath, scoring, func(photo *raster.Image) (retouched, error) {
+	r.method = func(photo *raster.Image) (retouched, error) {
 		result, err := pipeline.Deblur(ctx, photo, d.Options)
 		if err != nil {
 			return retouched{}, err
 		}
 		finding := verdict.Finding{Verdict: verdict.Verdict(result.Outcome), Reason: result.Message}
 		return retouched{Outcome: Outcome{Finding: finding}, image: result.Image, kernel: result.Kernel}, nil
-	})
+	}
+	return r.do(ctx, task)
 }

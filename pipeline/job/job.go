@@ -4,8 +4,13 @@
 package job
 
 import (
+	"errors"
+	"fmt"
+
 	"imgsep/imgio"
 	"imgsep/imgio/raster"
+	"imgsep/pipeline"
+	"imgsep/pipeline/report"
 	"imgsep/pipeline/store"
 	"imgsep/pipeline/verdict"
 )
@@ -20,13 +25,26 @@ type Task struct {
 	Guard  store.Guard
 	// Report asks for a web page beside the result.
 	Report bool
+	// Listing is set for a job of a batch.
+	Listing *Listing
+}
+
+// blame names the file in an error that points at one of the task's images.
+func (t Task) blame(err error) error {
+	if fault, ok := errors.AsType[*pipeline.TruthError](err); ok {
+		return fmt.Errorf("%s %s", t.Truths[fault.Truth], fault.Reason)
+	}
+	if fault, ok := errors.AsType[*pipeline.SourceError](err); ok {
+		return fmt.Errorf("%s %s", t.Inputs[min(fault.Source, len(t.Inputs)-1)], fault.Reason)
+	}
+	return err
 }
 
 // Outcome is what every kind of job tells of itself.
 type Outcome struct {
 	verdict.Finding
-	Notes []string `json:"notes,omitempty"`
-	Score *Score   `json:"score,omitempty"`
+	Notes []string      `json:"notes,omitempty"`
+	Score *report.Score `json:"score,omitempty"`
 	// Files are the paths that were written.
 	Files []string `json:"files"`
 }

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"imgsep/imgio"
@@ -39,11 +38,8 @@ func (m Mixing) Run(ctx context.Context, task Task) (*store.Mixtures, []string, 
 		opts := m.Options
 		opts.Seed += uint64(page) << 32 // each page has noise of its own
 		images, err := pipeline.Mix(ctx, sources, opts)
-		if fault, ok := errors.AsType[*pipeline.SourceError](err); ok {
-			err = fmt.Errorf("%s %s", task.Inputs[fault.Source], fault.Reason)
-		}
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, task.blame(err)
 		}
 		for i, image := range images {
 			mixtures[i].Pages = append(mixtures[i].Pages, image)

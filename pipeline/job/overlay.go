@@ -64,7 +64,7 @@ func (r Removal) Plan(inputs []string) (Plan, error) { return r.plan(inputs, unb
 
 // Do writes the photo without the overlay.
 func (r Removal) Do(ctx context.Context, task Task) (Outcome, error) {
-	return r.retouch(ctx, task, "", pipeline.CompareOptions{Fit: pipeline.FitNone}, func(photo *raster.Image) (retouched, error) {
+	remove := func(photo *raster.Image) (retouched, error) {
 		removal, err := pipeline.RemoveOverlay(ctx, photo, r.Overlay)
 		if err != nil {
 			return retouched{}, err
@@ -74,5 +74,6 @@ func (r Removal) Do(ctx context.Context, task Task) (Outcome, error) {
 			result.Notes = []string{fmt.Sprintf("The overlay hid %d pixels wholly; they were filled in from their surroundings.", removal.Filled)}
 		}
 		return result, nil
-	})
+	}
+	return retouching{Codec: r.Codec, method: remove, scoring: pipeline.CompareOptions{Fit: pipeline.FitNone}}.do(ctx, task)
 }

@@ -1,8 +1,10 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"imgsep/imgio"
 	"imgsep/imgio/raster"
@@ -10,54 +12,88 @@ import (
 	"imgsep/pipeline/store"
 )
 
-// retouched is what a method made of one image.
+// retouching is a job that turns one image file into another, page by page.
+type retouching struct {
+	Codec
+	method  func(*raster.Image) (retouched, error)
+	scoring pipeline.CompareOptions
+	// kernelPath is where to save the blur, if anywhere.
+	kernelPath string
+}
+
+// retouched is what a method made of one page.
 type retouched struct {
 	Outcome
 	image  *raster.Image
 	kernel raster.Plane
 }
 
-// retouch does a job that turns one file into another, page by page. The outcome is that of the first page.
-func (c Codec) retouch(ctx context.Context, task Task, kernelPath string, scoring pipeline.CompareOptions, method func(*raster.Image) (retouched, error)) (Outcome, error) {
-	target := store.Lone{Path: task.Output, Inputs: task.Inputs, Guard: task.Guard}
-	kernel := store.Lone{Path: kernelPath, Inputs: task.Inputs, Guard: task.Guard}
-	if err := target.Check(); err != nil {
-		return Outcome{}, err
+// do returns the outcome of the first page.
+func (r retouching) do(ctx context.Context, task Task) (Outcome, error) {
+	lone := func(path string) store.Lone { return store.Lone{Path: path, Inputs: task.Inputs, Guard: task.Guard} }
+	target, kernel, webPage := lone(task.Output), lone(r.kernelPath), lone(store.Beside(task.Output, store.ReportName))
+	err := target.Check()
+	if r.kernelPath != "" {
+		err = cmp.Or(err, kernel.Check())
 	}
-	if kernelPath != "" {
-		if err := kernel.Check(); err != nil {
-			return Outcome{}, err
-		}
+	if task.Report {
+		err = cmp.Or(err, webPage.Check())
 	}
-	input, truths, err := c.read(ctx, task)
 	if err != nil {
 		return Outcome{}, err
 	}
-	output := &imgio.File{Meta: input[0].Meta}
-	var first retouched
-	for i, page := range input[0].Pages {
-		result, err := method(page)
+
+	inputs, truths, err := r.read(ctx, task)
+	if err != nil {
+		return Outcome{}, err
+	}
+	output, first, err := r.apply(inputs[0])
+	if err != nil {
+		return Outcome{}, fmt.Errorf("%s: %w", task.Inputs[0], err)
+	}
+	before, after := firstPages(inputs), output.Pages[:1]
+	scores, err := task.score(ctx, before, after, truths, r.scoring)
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome := first.Outcome
+	outcome.Score = meanOf(scores)
+	view := task.view(outcome, scores, pictures(task.Inputs, before), pictures(task.Truths, truths))
+	view.Outputs, view.ICC, view.Kernels = pictures([]string{task.Output}, after), output.Meta.ICC, []raster.Plane{first.kernel}
+
+	files := []store.File{target.Image(output, r.optionsFor(output))}
+	if r.kernelPath != "" {
+		blur := single(pipeline.KernelImage(first.kernel), imgio.Metadata{})
+		files = append(files, kernel.Image(blur, imgio.WriteOptions{Format: imgio.FormatOf(r.kernelPath)}))
+	}
+	if task.Report {
+		files = append(files, webPage.Page(page(filepath.Dir(webPage.Path), webPage.Path, view)))
+	}
+	for _, file := range files {
+		outcome.Files = append(outcome.Files, file.Name)
+	}
+	if err := store.Put(ctx, files...); err != nil {
+		return Outcome{}, err
+	}
+	if !task.Report {
+		err = webPage.Discard() // it would show an earlier result
+	}
+	err = cmp.Or(err, task.list(ctx, view, &outcome))
+	return outcome, err
+}
+
+// apply returns input with every page retouched, and what became of the first.
+func (r retouching) apply(input *imgio.File) (output *imgio.File, first retouched, err error) {
+	output = &imgio.File{Meta: input.Meta}
+	for i, page := range input.Pages {
+		result, err := r.method(page)
 		if err != nil {
-			return Outcome{}, fmt.Errorf("%s: %w", task.Inputs[0], err)
+			return nil, first, err
 		}
 		if i == 0 {
 			first = result
 		}
 		output.Pages = append(output.Pages, result.image)
 	}
-	scores, err := task.score(ctx, input[0].Pages[:1], output.Pages[:1], truths, scoring)
-	if err != nil {
-		return Outcome{}, err
-	}
-	first.Score = meanOf(scores)
-
-	files := []store.File{target.Image(output, c.optionsFor(output))}
-	if kernelPath != "" {
-		image := single(pipeline.KernelImage(first.kernel), imgio.Metadata{})
-		files = append(files, kernel.Image(image, imgio.WriteOptions{Format: imgio.FormatOf(kernelPath)}))
-	}
-	for _, file := range files {
-		first.Files = append(first.Files, file.Name)
-	}
-	return first.Outcome, store.Put(ctx, files...)
+	return output, first, nil
 }

@@ -2,23 +2,14 @@ package job
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"imgsep/imgio"
 	"imgsep/imgio/raster"
 	"imgsep/pipeline"
+	"imgsep/pipeline/report"
 	"imgsep/pipeline/store"
 )
-
-// Score is the mean over a job's truths. The Input figures are what doing nothing scores.
-type Score struct {
-	PSNR      float64 `json:"psnr"`
-	SSIM      float64 `json:"ssim"`
-	InputPSNR float64 `json:"input_psnr"`
-	InputSSIM float64 `json:"input_ssim"`
-}
 
 // read returns the task's inputs and truths, all in the colour profile of the first input.
 func (c Codec) read(ctx context.Context, task Task) (inputs []*imgio.File, truths []*raster.Image, err error) {
@@ -41,10 +32,7 @@ func (c Codec) Compare(ctx context.Context, layers, truths []string, opts pipeli
 
 func (t Task) compare(ctx context.Context, layers, truths []*raster.Image, opts pipeline.CompareOptions) (*pipeline.Comparison, error) {
 	comparison, err := pipeline.Compare(ctx, layers, truths, opts)
-	if fault, ok := errors.AsType[*pipeline.TruthError](err); ok {
-		err = fmt.Errorf("%s %s", t.Truths[fault.Truth], fault.Reason)
-	}
-	return comparison, err
+	return comparison, t.blame(err)
 }
 
 // score compares both outputs and inputs with the truths. It returns nil where there is nothing to compare.
@@ -62,9 +50,9 @@ func (t Task) score(ctx context.Context, inputs, outputs, truths []*raster.Image
 	return scores, err
 }
 
-func meanOf(scores *store.Scores) *Score {
+func meanOf(scores *store.Scores) *report.Score {
 	if scores == nil {
 		return nil
 	}
-	return &Score{PSNR: scores.Layers.PSNR, SSIM: scores.Layers.SSIM, InputPSNR: scores.Inputs.PSNR, InputSSIM: scores.Inputs.SSIM}
+	return &report.Score{PSNR: scores.Layers.PSNR, SSIM: scores.Layers.SSIM, InputPSNR: scores.Inputs.PSNR, InputSSIM: scores.Inputs.SSIM}
 }

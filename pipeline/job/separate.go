@@ -2,7 +2,11 @@ package job
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
 
+	"imgsep/imgio"
+	"imgsep/imgio/raster"
 	"imgsep/pipeline"
 	"imgsep/pipeline/store"
 )
@@ -11,45 +15,6 @@ import (
 type Separation struct {
 	Codec
 	Options pipeline.Options
-}
-
-// Run returns the record that it wrote. An inseparable job writes only that, and is no error.
-func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome, error) {
-	folder := store.Folder{Dir: task.Output, RecordName: store.ResultName, Inputs: task.Inputs, Guard: task.Guard}
-	if err := folder.Check(); err != nil {
-		return nil, Outcome{}, err
-	}
-	s.Read.Indexed = s.Options.Mode == pipeline.Channels
-	inputs, truths, err := s.read(ctx, task)
-	if err != nil {
-		return nil, Outcome{}, err
-	}
-	result, err := pipeline.Separate(ctx, firstPages(inputs), s.Options)
-	if err != nil {
-		return nil, Outcome{}, err
-	}
-	record := &store.Result{Record: result.Record, Layers: []string{}}
-	if record.Scores, err = task.score(ctx, firstPages(inputs), result.Layers, truths, pipeline.CompareOptions{}); err != nil {
-		return nil, Outcome{}, err
-	}
-	var files []store.File
-	for i, layer := range result.Layers {
-		meta := inputs[0].Meta
-		if result.Mode == pipeline.Page {
-			meta = inputs[i].Meta
-		}
-		files = append(files, s.numbered("layer", i, single(layer, meta)))
-		record.Layers = append(record.Layers, files[i].Name)
-	}
-	outcome := Outcome{Finding: record.Finding, Notes: record.Notes, Score: meanOf(record.Scores)}
-	outcome.Files, err = folder.Replace(ctx, record, files)
-	return record, outcome, err
-}
-
-// Do is Run without the record.
-func (s Separation) Do(ctx context.Context, task Task) (Outcome, error) {
-	_, outcome, err := s.Run(ctx, task)
-	return outcome, err
 }
 
 // Plan says what separating inputs would take.
@@ -61,4 +26,86 @@ func (s Separation) Plan(inputs []string) (Plan, error) {
 	plan, err := s.plan(inputs, method)
 	plan.Extension = ""
 	return plan, err
+}
+
+// Do is Run without the record.
+func (s Separation) Do(ctx context.Context, task Task) (Outcome, error) {
+	_, outcome, err := s.Run(ctx, task)
+	return outcome, err
+}
+
+// separated is a result and the files that hold it.
+type separated struct {
+	*pipeline.Result
+	// mixtures are the images that the layers were made from.
+	mixtures []*raster.Image
+	// files begins with one for each layer.
+	files []store.File
+}
+
+// Run returns the record that it wrote. An inseparable job writes no layers, and is no error.
+func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome, error) {
+	folder := store.Folder{Dir: task.Output, RecordName: store.ResultName, Inputs: task.Inputs, Guard: task.Guard}
+	if err := folder.Check(); err != nil {
+		return nil, Outcome{}, err
+	}
+	s.Read.Indexed = s.Options.Mode == pipeline.Channels
+	inputs, truths, err := s.read(ctx, task)
+	if err != nil {
+		return nil, Outcome{}, err
+	}
+	result, err := s.separateImages(ctx, task, inputs)
+	if err != nil {
+		return nil, Outcome{}, task.blame(err)
+	}
+
+	record := &store.Result{Record: result.Record, Layers: []string{}}
+	var paths []string
+	for _, file := range result.files[:len(result.Layers)] {
+		record.Layers, paths = append(record.Layers, file.Name), append(paths, filepath.Join(task.Output, file.Name))
+	}
+	if record.Scores, err = task.score(ctx, result.mixtures, result.Layers, truths, pipeline.CompareOptions{}); err != nil {
+		return nil, Outcome{}, err
+	}
+	outcome := Outcome{Finding: record.Finding, Notes: record.Notes, Score: meanOf(record.Scores)}
+	view := task.view(outcome, record.Scores, pictures(task.Inputs, result.mixtures), pictures(task.Truths, truths))
+	view.Outputs, view.ICC = pictures(paths, result.Layers), inputs[0].Meta.ICC
+	view.Mode, view.Mixing, view.Kernels, view.Scatter = result.Mode, result.Mixing, result.Kernels, result.Scatter
+	if stack := inputs[0].Meta.Stack; stack != nil {
+		view.ChannelNames = stack.ChannelNames
+	}
+	if task.Report {
+		result.files = append(result.files, page(task.Output, store.ReportName, view))
+	}
+	if outcome.Files, err = folder.Replace(ctx, record, result.files); err != nil {
+		return nil, Outcome{}, err
+	}
+	err = task.list(ctx, view, &outcome)
+	return record, outcome, err
+}
+
+// separateImages takes each input as one mixture, or else each page of a lone input.
+func (s Separation) separateImages(ctx context.Context, task Task, inputs []*imgio.File) (separated, error) {
+	mixtures := firstPages(inputs)
+	if len(inputs) == 1 {
+		mixtures = inputs[0].Pages
+	}
+	result, err := pipeline.Separate(ctx, mixtures, s.Options)
+	if err != nil {
+		return separated{}, err
+	}
+	for i, input := range inputs {
+		if len(inputs) > 1 && len(input.Pages) > 1 {
+			result.Notes = append(result.Notes, fmt.Sprintf("%s has %d pages; only the first was used.", task.Inputs[i], len(input.Pages)))
+		}
+	}
+	files := make([]store.File, len(result.Layers))
+	for i, layer := range result.Layers {
+		own := inputs[0]
+		if result.Mode == pipeline.Page {
+			own = inputs[min(i, len(inputs)-1)]
+		}
+		files[i] = s.numbered("layer", i, single(layer, own.Meta))
+	}
+	return separated{Result: result, mixtures: mixtures, files: files}, nil
 }

@@ -6,6 +6,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -37,17 +38,21 @@ func Stem(path string) string {
 	return name
 }
 
+// Beside returns the path of a file that goes with the one at path: a-sharp-report.html for a-sharp.png.
+func Beside(path, name string) string { return filepath.Join(filepath.Dir(path), Stem(path)+"-"+name) }
+
+// Relative returns the way from the folder dir to path, with forward slashes, or "" if they are on different drives.
+func Relative(dir, path string) string {
+	relative, _ := filepath.Rel(resolve(dir), resolve(path))
+	return filepath.ToSlash(relative)
+}
+
 // Origin identifies a set of input paths as seen from the folder dir, so that it stays the same
 // when inputs and results move together. It is a hash, since it travels inside shared images.
 func Origin(dir string, inputs []string) string {
-	dir = resolve(dir)
 	paths := make([]string, len(inputs))
 	for i, input := range inputs {
-		path := resolve(input)
-		if relative, err := filepath.Rel(dir, path); err == nil {
-			path = relative
-		}
-		paths[i] = filepath.ToSlash(path)
+		paths[i] = cmp.Or(Relative(dir, input), resolve(input))
 	}
 	slices.Sort(paths)
 	sum := sha256.Sum256([]byte(strings.Join(paths, "\x00")))
@@ -59,8 +64,8 @@ func resolve(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
 	}
 	if parent := filepath.Dir(path); parent != path {
 		return filepath.Join(resolve(parent), filepath.Base(path))

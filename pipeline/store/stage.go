@@ -56,6 +56,14 @@ const sideBySide = 4
 
 // stage writes the drafts of files side by side. The caller discards them, also after an error.
 func stage(ctx context.Context, files []File) (drafts, error) {
+	taken := map[string]bool{}
+	for _, file := range files {
+		path := resolve(file.Name)
+		if taken[path] {
+			return nil, fmt.Errorf("%s is named twice as an output", file.Name)
+		}
+		taken[path] = true
+	}
 	all := make(drafts, len(files))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(sideBySide)

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"image"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"imgsep/imgio"
+	"imgsep/imgio/raster"
+	"imgsep/pipeline"
+	"imgsep/pipeline/batch"
+	"imgsep/pipeline/job"
+	"imgsep/pipeline/store"
+	"imgsep/samples"
+)
+
+// exhibit is one sample, and the command that undoes it.
+type exhibit struct {
+	name    string
+	build   func(context.Context, image.Point) (*samples.Scene, error)
+	command string
+	mode    pipeline.Mode
+}
+
+var exhibits = []exhibit{
+	{name: "reflection", build: samples.Reflection, command: "run"},
+	{name: "shaken", build: samples.Shaken, command: "deblur"},
+	{name: "burst", build: samples.Burst, command: "run", mode: pipeline.Moving},
+	{name: "page", build: samples.Page, command: "run", mode: pipeline.Page},
+	{name: "dyes", build: samples.Dyes, command: "run", mode: pipeline.Channels},
+	{name: "slide", build: samples.Slide, command: "run", mode: pipeline.Stain},
+	{name: "caption", build: stampedFolder, command: "overlay"},
+}
+
+// stampedFolder returns photos that share a caption, and the truth of the first.
+func stampedFolder(ctx context.Context, size image.Point) (*samples.Scene, error) {
+	var folder samples.Scene
+	for i := range samples.StampedCount {
+		photo, err := samples.Stamped(ctx, size, i)
+		if err != nil {
+			return nil, err
+		}
+		folder.Inputs = append(folder.Inputs, photo.Inputs...)
+		if i == 0 {
+			folder.Truths = photo.Truths
+		}
+	}
+	return &folder, nil
+}
+
+func newDemo(ui *console) *cobra.Command {
+	var flags folderFlags
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Try every command on built-in samples",
+		Long: `Write a sample for every command and mode, undo each, and make a page that shows
+the results beside the truth. The samples stay there to try the commands on.`,
+		Example: "  imgsep demo",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			out := cmp.Or(flags.output, "imgsep-demo")
+			b := batch.Batch{Source: filepath.Join(out, "samples"), Out: out, Guard: store.Guard{Force: flags.force}, Settings: programVersion(), Report: true}
+			if err := b.Check(); err != nil {
+				return err
+			}
+			ui.sayf("The samples, and the commands that undo them:")
+			var jobs []batch.Job
+			work := assorted{}
+			for _, e := range exhibits {
+				j, err := e.write(cmd.Context(), b)
+				if err != nil {
+					return err
+				}
+				ui.sayf("  %s", e.commandLine(j))
+				if work[j.Inputs[0]], err = e.work(cmd.Context(), b, &j); err != nil {
+					return err
+				}
+				jobs = append(jobs, j)
+			}
+			b.Work = work
+			return flags.run(cmd.Context(), ui, b, jobs)
+		},
+	}
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the `DIR` to write into (default ./imgsep-demo)")
+	cmd.Flags().BoolVarP(&flags.force, "force", "f", false, "replace files that an earlier demo did not make")
+	return cmd
+}
+
+// write puts the exhibit's images below the batch's source, and returns their job.
+func (e exhibit) write(ctx context.Context, b batch.Batch) (batch.Job, error) {
+	j := batch.Job{Name: e.name}
+	scene, err := e.build(ctx, image.Point{})
+	if err != nil {
+		return j, err
+	}
+	if j.Inputs, err = writeSamples(ctx, filepath.Join(b.Source, e.name), e.name, scene.Inputs, b.Guard); err != nil {
+		return j, err
+	}
+	j.Truths, err = writeSamples(ctx, filepath.Join(b.Out, "truths", e.name), "truth", scene.Truths, b.Guard)
+	return j, err
+}
+
+func writeSamples(ctx context.Context, dir, kind string, images []*raster.Image, guard store.Guard) (paths []string, err error) {
+	var files []store.File
+	for i, image := range images {
+		format := imgio.PNG
+		if image.Bands {
+			format = imgio.TIFF
+		}
+		target := store.Lone{Path: filepath.Join(dir, store.Numbered(kind, i, format.Extension())), Guard: guard}
+		if err := target.Check(); err != nil {
+			return nil, err
+		}
+		files = append(files, target.Image(&imgio.File{Pages: []*raster.Image{image}}, imgio.WriteOptions{Format: format}))
+		paths = append(paths, target.Path)
+	}
+	return paths, store.Put(ctx, files...)
+}
+
+func (e exhibit) commandLine(j batch.Job) string {
+	words, dir := []string{"imgsep", e.command}, filepath.Dir(j.Inputs[0])
+	if e.mode != "" {
+		words = append(words, "--mode", string(e.mode))
+	}
+	switch {
+	case e.command == "overlay":
+		words = append(words, dir)
+	case len(j.Inputs) > 2:
+		words = append(words, filepath.Join(dir, "*"))
+	default:
+		words = append(words, j.Inputs...)
+	}
+	return strings.Join(words, " ")
+}
+
+// work returns what undoes the exhibit. An overlay is found from all of the job's photos, of which the first remains.
+func (e exhibit) work(ctx context.Context, b batch.Batch, j *batch.Job) (batch.Work, error) {
+	switch e.command {
+	case "deblur":
+		return job.Deblurring{}, nil
+	case "overlay":
+		path := filepath.Join(b.Out, store.OverlayName)
+		if _, err := b.Once(ctx, []batch.Job{*j}, path, job.OverlaySearch{Folder: b.Source}.Do); err != nil {
+			return nil, err
+		}
+		j.Inputs = j.Inputs[:1]
+		overlay, err := readAs(path, job.Codec{}, pipeline.OverlayFromImage)
+		return job.Removal{Overlay: overlay}, err
+	}
+	return job.Separation{Options: pipeline.Options{Mode: e.mode}}, nil
+}
+
+// assorted is work whose kind depends on a job's first input.
+type assorted map[string]batch.Work
+
+func (a assorted) Plan(inputs []string) (job.Plan, error) { return a[inputs[0]].Plan(inputs) }
+
+func (a assorted) Do(ctx context.Context, task job.Task) (job.Outcome, error) {
+	return a[task.Inputs[0]].Do(ctx, task)
+}

@@ -1,0 +1,23 @@
+//go:build man
+
+package main
+
+import (
+	"log"
+	"os"
+
+	"github.com/spf13/cobra/doc"
+)
+
+// With the tag man, the program writes its manual pages into a folder, so that releases need not link the generator.
+func main() {
+	root := newRoot(&console{out: os.Stdout, err: os.Stderr})
+	root.DisableAutoGenTag = true
+	for _, cmd := range append(root.Commands(), root) {
+		// The generator reads Markdown, in which only a fenced block keeps its lines.
+		cmd.Long = "```\n" + cmd.Long + "\n```"
+	}
+	if err := doc.GenManTree(root, &doc.GenManHeader{Source: "imgsep " + programVersion(), Manual: "imgsep manual"}, os.Args[1]); err != nil {
+		log.Fatal(err)
+	}
+}
