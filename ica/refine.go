@@ -19,8 +19,6 @@ type Covariances struct {
 	LeastNoise float64
 	// Basis holds functions of the stretch, such as its place, that the mixing may follow.
 	Basis [][]float32
-	// Weight is how much each stretch counts.
-	Weight float64
 }
 
 // RefineOptions adjust Refine.
@@ -46,10 +44,10 @@ type Refinement struct {
 	Terms []*mat.Dense
 	// Noise is the noise level of each group of stretches.
 	Noise []float64
-	// Dependence is the mean squared correlation between sources within a stretch that noise does not explain.
+	// Dependence is the mean squared correlation, within a stretch, between a source and another output that noise does not explain.
 	Dependence float64
-	// GroupDependence is the same for each group alone.
-	GroupDependence []float64
+	// SourceDependence leaves out of Dependence the outputs that are no source's, where there are more signals than sources.
+	SourceDependence float64
 	// Iterations is the number of steps taken, and Converged whether they met the tolerance.
 	Iterations int
 	Converged  bool
@@ -110,7 +108,7 @@ func newRefiner(groups []Covariances, start Refinement, opts RefineOptions) *ref
 	if r.opts.Free == nil {
 		r.opts.Free = make([][]int, r.sources)
 	}
-	r.normalise()
+	r.Normalise()
 	for g := range groups {
 		r.mostNoise = append(r.mostNoise, noiseBound(&groups[g]))
 		r.Noise = append(r.Noise, r.mostNoise[g])
@@ -120,9 +118,9 @@ func newRefiner(groups []Covariances, start Refinement, opts RefineOptions) *ref
 }
 
 // home returns the signal in which a source is strongest.
-func (r *refiner) home(source int) int {
+func (r *Refinement) home(source int) int {
 	home := 0
-	for i := range r.signals {
+	for i := range r.Mixing.RawMatrix().Rows {
 		if math.Abs(r.Mixing.At(i, source)) > math.Abs(r.Mixing.At(home, source)) {
 			home = i
 		}
@@ -130,12 +128,13 @@ func (r *refiner) home(source int) int {
 	return home
 }
 
-// normalise scales each column so that its largest entry is 1.
-func (r *refiner) normalise() {
-	for j := range r.sources {
+// Normalise scales each column of the mixing so that its largest entry is 1.
+func (r *Refinement) Normalise() {
+	signals, sources := r.Mixing.Dims()
+	for j := range sources {
 		peak := r.Mixing.At(r.home(j), j)
 		for _, m := range append([]*mat.Dense{r.Mixing}, r.Terms...) {
-			for i := range r.signals {
+			for i := range signals {
 				m.Set(i, j, m.At(i, j)/peak)
 			}
 		}
@@ -175,7 +174,7 @@ func (r *refiner) step(leaks []leakSums) float64 {
 			}
 		}
 	}
-	r.normalise()
+	r.Normalise()
 	if r.opts.NonNegative {
 		r.Mixing.Apply(func(_, _ int, v float64) float64 { return max(v, 0) }, r.Mixing)
 	}

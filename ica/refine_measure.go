@@ -2,6 +2,7 @@ package ica
 
 import (
 	"context"
+	"math"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,29 +14,35 @@ import (
 const (
 	// stretchBlock is how many stretches are worked on at once, so that they stay in the cache.
 	stretchBlock = 1024
-)
-
-var (
-	// NoiseMargin times its noise is added to a source's energy before that becomes a weight.
-	NoiseMargin float32 = 1
-	// ModelError is the share of a stretch's energy that no mixing is expected to explain.
-	ModelError float32 = 1e-4
+	// modelError is the share of a stretch's energy that no mixing is expected to explain.
+	modelError = 1e-4
+	// clearOfNoise is how many times stronger than the noise a source must be for a stretch to
+	// count half. Real noise follows no simple shape, and what is left of it biases weaker stretches.
+	clearOfNoise = 100
 )
 
 // stretchSums is what one block of stretches says about the mixing.
 type stretchSums struct {
-	leaks                            []leakSums // of source j into output i, at i*sources+j
-	noiseSeen, noiseShape, dependent []float64
+	leaks                 []leakSums // of source j into output i, at i*sources+j
+	noiseSeen, noiseShape []float64
+	// Squared correlations by group: between sources, and of sources with the other outputs.
+	among, beyond []float64
 }
 
 // outputs is a block of stretches as the present unmixing sees them.
 type outputs struct {
 	relative, unmixing, observed, product vec.Matrices
 	covariance, noise                     vec.Matrices
-	// The columns of bySource are, for each output: its energy above the noise, the
-	// reciprocal of its energy with a margin, and their product.
+	// bySource has a row for each output, and the columns below.
 	bySource, spare vec.Matrices
 }
+
+const (
+	colEnergy = iota // the energy above the noise
+	colQuiet         // the reciprocal of the energy, with margins for noise and model error
+	colBare          // the same without the margins, so that amplified error never looks like less dependence
+	colHeard         // from 0 to 1, how far the output is above the noise
+)
 
 var outputsPool = sync.Pool{New: func() any { return new(outputs) }}
 
@@ -71,23 +78,23 @@ func (r *refiner) measure(ctx context.Context) (*stretchSums, error) {
 		}
 		floats.Add(total.noiseSeen, part.noiseSeen)
 		floats.Add(total.noiseShape, part.noiseShape)
-		floats.Add(total.dependent, part.dependent)
+		floats.Add(total.among, part.among)
+		floats.Add(total.beyond, part.beyond)
 	}
-	r.summarise(total.dependent)
+	r.summarise(total)
 	return total, nil
 }
 
-func (r *refiner) summarise(dependent []float64) {
-	pairs := float64(max(r.sources*(r.signals-1)-r.sources*(r.sources-1)/2, 1))
-	r.Dependence, r.GroupDependence = 0, make([]float64, len(r.groups))
-	weights := 0.0
+func (r *refiner) summarise(sums *stretchSums) {
+	var among, beyond, weights float64
 	for g, group := range r.groups {
-		count := float64(len(group.Entries[0]))
-		r.GroupDependence[g] = dependent[g] / pairs / count
-		r.Dependence += group.Weight * dependent[g] / pairs
-		weights += group.Weight * count
+		// A group counts by the root of its size, so that a small one is still heard.
+		weight := math.Sqrt(float64(len(group.Entries[0])))
+		among, beyond, weights = among+sums.among[g]/weight, beyond+sums.beyond[g]/weight, weights+weight
 	}
-	r.Dependence /= weights
+	pairs, others := r.sources*(r.sources-1)/2, r.sources*(r.signals-r.sources)
+	r.SourceDependence = among / weights / float64(max(pairs, 1))
+	r.Dependence = (among + beyond) / weights / float64(max(pairs+others, 1))
 }
 
 // unmixBlock sets the covariances of the outputs, and of their noise, for stretches lo..hi of a group.
@@ -109,25 +116,34 @@ func (r *refiner) unmixBlock(o *outputs, g, lo, hi int) {
 	for i := range n {
 		vec.Add(total, total, o.observed.At(i, i))
 	}
-	o.bySource.Resize(n, 3, hi-lo)
+	o.bySource.Resize(n, 4, hi-lo)
 	for i := range n {
-		energy, weight := o.bySource.At(i, 0), o.bySource.At(i, 1)
-		vec.Clamp(energy, o.covariance.At(i, i), 0, 1e30)
-		vec.AddScalar(weight, energy, 1e-18)
-		vec.AddScaled(weight, NoiseMargin*max(level, float32(group.LeastNoise)), o.noise.At(i, i))
-		row := r.unmixing.RawRowView(i)
-		vec.AddScaled(weight, ModelError*float32(floats.Dot(row, row)), total)
-		vec.Reciprocal(weight, weight)
-		vec.AddScaled(energy, -level, o.noise.At(i, i))
+		energy, quiet, bare, heard := o.bySource.At(i, colEnergy), o.bySource.At(i, colQuiet), o.bySource.At(i, colBare), o.bySource.At(i, colHeard)
+		noise, row := o.noise.At(i, i), r.unmixing.RawRowView(i)
+		vec.Clamp(energy, o.covariance.At(i, i), 1e-18, 1e30)
+		copy(bare, energy)
+		vec.AddScaled(bare, float32(group.LeastNoise), noise)
+		copy(quiet, bare)
+		vec.AddScaled(quiet, modelError*float32(floats.Dot(row, row)), total)
+		vec.AddScaled(quiet, level, noise)
+		copy(heard, quiet)
+		vec.AddScaled(heard, clearOfNoise*level, noise)
+		vec.Reciprocal(bare, bare)
+		vec.Reciprocal(quiet, quiet)
+		vec.AddScaled(energy, -level, noise)
 		vec.Clamp(energy, energy, 0, 1e30)
-		vec.Mul(o.bySource.At(i, 2), energy, weight)
+		vec.Div(heard, energy, heard)
 	}
 }
 
 // sumBlock adds up the equations of a block that unmixBlock prepared.
 func (r *refiner) sumBlock(o *outputs, g, lo int) *stretchSums {
 	group, groups := &r.groups[g], len(r.groups)
-	sums := &stretchSums{make([]leakSums, r.signals*r.sources), make([]float64, groups), make([]float64, groups), make([]float64, groups)}
+	sums := &stretchSums{
+		leaks:     make([]leakSums, r.signals*r.sources),
+		noiseSeen: make([]float64, groups), noiseShape: make([]float64, groups),
+		among: make([]float64, groups), beyond: make([]float64, groups),
+	}
 	residual, trust, weight, spare := o.spare.At(0, 0), o.spare.At(1, 0), o.spare.At(2, 0), o.spare.At(3, 0)
 	addLeak := func(i, j int) {
 		features := make([][]float32, len(r.opts.Free[j]))
@@ -135,24 +151,29 @@ func (r *refiner) sumBlock(o *outputs, g, lo int) *stretchSums {
 			features[f] = group.Basis[b][lo:]
 		}
 		// A stretch speaks of source j where that is above the noise, and most where output i is quiet.
-		vec.Mul(weight, o.bySource.At(j, 2), o.bySource.At(i, 1))
+		vec.Mul(weight, o.bySource.At(j, colHeard), o.bySource.At(i, colQuiet))
 		vec.Mul(weight, weight, trust)
-		sums.leaks[i*r.sources+j] = newLeak(group.Weight, weight, residual, o.bySource.At(j, 0), o.bySource.At(i, 0), features, spare)
+		sums.leaks[i*r.sources+j] = newLeak(weight, residual, o.bySource.At(j, colEnergy), o.bySource.At(i, colEnergy), features, spare)
 	}
 	for j := range r.sources {
 		for i := j + 1; i < r.signals; i++ {
 			noise := o.noise.At(i, j)
-			vec.Mul(weight, o.bySource.At(i, 1), noise)
-			vec.Mul(weight, weight, o.bySource.At(j, 1))
+			vec.Mul(weight, o.bySource.At(i, colQuiet), noise)
+			vec.Mul(weight, weight, o.bySource.At(j, colQuiet))
 			sums.noiseSeen[g] += vec.Dot(weight, o.covariance.At(i, j))
 			sums.noiseShape[g] += vec.Dot(weight, noise)
 
 			copy(residual, o.covariance.At(i, j))
 			vec.AddScaled(residual, -float32(r.Noise[g]), noise)
-			vec.Mul(trust, residual, o.bySource.At(i, 1))
-			vec.Mul(spare, residual, o.bySource.At(j, 1))
+			vec.Mul(trust, residual, o.bySource.At(i, colBare))
+			vec.Mul(spare, residual, o.bySource.At(j, colBare))
 			vec.Mul(trust, trust, spare)
-			sums.dependent[g] += vec.Sum(trust)
+			vec.Clamp(trust, trust, 0, 1)
+			if i < r.sources {
+				sums.among[g] += vec.Sum(trust)
+			} else {
+				sums.beyond[g] += vec.Sum(trust)
+			}
 			if r.opts.Robust > 0 {
 				vec.Affine(trust, trust, float32(1/r.opts.Robust), 1)
 				vec.Reciprocal(trust, trust)
@@ -167,8 +188,8 @@ func (r *refiner) sumBlock(o *outputs, g, lo int) *stretchSums {
 	}
 	// An output that is no source's shows the noise directly.
 	for i := r.sources; i < r.signals; i++ {
-		vec.Mul(weight, o.bySource.At(i, 1), o.noise.At(i, i))
-		vec.Mul(weight, weight, o.bySource.At(i, 1))
+		vec.Mul(weight, o.bySource.At(i, colQuiet), o.noise.At(i, i))
+		vec.Mul(weight, weight, o.bySource.At(i, colQuiet))
 		sums.noiseSeen[g] += vec.Dot(weight, o.covariance.At(i, i))
 		sums.noiseShape[g] += vec.Dot(weight, o.noise.At(i, i))
 	}
@@ -176,15 +197,15 @@ func (r *refiner) sumBlock(o *outputs, g, lo int) *stretchSums {
 }
 
 // newLeak regresses the residual covariance on the source's energy. It overwrites weight and spare.
-func newLeak(scale float64, weight, residual, source, own []float32, features [][]float32, spare []float32) leakSums {
+func newLeak(weight, residual, source, own []float32, features [][]float32, spare []float32) leakSums {
 	n := len(features) + 1
-	l := leakSums{normal: make([]float64, n*n), target: make([]float64, n), own: scale * vec.Dot(weight, own)}
+	l := leakSums{normal: make([]float64, n*n), target: make([]float64, n), own: vec.Dot(weight, own)}
 	project := func(dst []float64, values []float32, from int) {
 		if from == 0 {
-			dst[0] = scale * vec.Sum(values)
+			dst[0] = vec.Sum(values)
 		}
 		for f := max(from, 1); f < n; f++ {
-			dst[f] = scale * vec.Dot(values, features[f-1])
+			dst[f] = vec.Dot(values, features[f-1])
 		}
 	}
 	vec.Mul(spare, weight, residual)

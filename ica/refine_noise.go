@@ -16,12 +16,8 @@ func (r *refiner) updateNoise(sums *stretchSums) {
 	}
 }
 
+// boundSample is how many stretches noiseBound looks at.
 const boundSample = 400
-
-var (
-	BoundQuantile         = 0.2
-	BoundFactor   float32 = 2
-)
 
 // noiseBound returns the most noise that a group can hold, whatever the mixing:
 // noise shows in every direction, also in the quietest direction of a quiet stretch.
@@ -49,8 +45,9 @@ func noiseBound(group *Covariances) float64 {
 	for i := range n {
 		vec.MulAdd(quietest, covariance.At(i, i), shape.At(i, 0))
 	}
-	// The reciprocal of the inverse's trace is within a factor n of the smallest eigenvalue.
+	// The reciprocal of the inverse's trace is within a factor n of the smallest eigenvalue,
+	// and that of a quiet stretch within a factor 2 of its noise.
 	vec.Reciprocal(quietest, quietest)
 	slices.Sort(quietest)
-	return max(float64(BoundFactor*float32(n)*quietest[int(BoundQuantile*float64(count))]), 0)
+	return max(float64(2*float32(n)*quietest[count/5]), 0)
 }

@@ -48,31 +48,30 @@ type Options struct {
 	Spoilt []raster.Plane
 	// Limit bounds the patches of a scale and channel; rows of them are skipped evenly. Zero keeps all.
 	Limit int
-	// Finest is the first level to cut.
-	Finest int
+	// Tone decodes the images before they are cut.
+	Tone *raster.Tone
 }
 
-// Cut returns the patches of images, indexed by input and then channel, at every
+// Cut returns the patches of images of one size and number of channels, at every
 // scale from fine to coarse. A patch loses its mean by being taken as the
 // differences between its neighbouring pixels. Planes for the work come from arena.
-func Cut(images [][]raster.Plane, opts Options, arena *raster.Arena) []Scale {
-	w, h := images[0][0].W, images[0][0].H
+func Cut(images []*raster.Image, opts Options, arena *raster.Arena) []Scale {
+	w, h := images[0].Width, images[0].Height
 	var scales []Scale
-	for level := opts.Finest; min(w, h)>>level >= smallestScale; level++ {
+	for level := 0; min(w, h)>>level >= smallestScale; level++ {
 		scales = append(scales, Scale{Level: level})
 	}
-	for c := range images[0] {
+	for c := range images[0].Channels {
 		release := arena.Scope()
-		planes := make([]raster.Plane, 0, len(images)+1)
-		for _, channels := range images {
-			planes = append(planes, channels[c])
+		planes := arena.Planes(len(images), w, h)
+		for i, m := range images {
+			m.Read(planes[i], c, image.Point{}, opts.Tone)
 		}
 		if opts.Spoilt != nil {
 			planes = append(planes, opts.Spoilt[c])
 		}
-		level := 0
 		for s := range scales {
-			for ; level < scales[s].Level; level++ {
+			if s > 0 {
 				for i, p := range planes {
 					planes[i] = p.Reduce(2, arena)
 				}
@@ -83,7 +82,7 @@ func Cut(images [][]raster.Plane, opts Options, arena *raster.Arena) []Scale {
 				rows = min(down, max(opts.Limit/across, 1))
 			}
 			if c == 0 {
-				scales[s].reserve(len(images), rows*across*len(images[0]))
+				scales[s].reserve(len(images), rows*across*images[0].Channels)
 			}
 			for row := range rows {
 				y := (2*row + 1) * down / (2 * rows) * Side

@@ -2,8 +2,13 @@ package pipeline
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"image"
+	"slices"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/par"
 	"imgsep/pipeline/align"
 	"imgsep/pipeline/layers"
 	"imgsep/pipeline/verdict"
@@ -12,32 +17,154 @@ import (
 // PhotoModel is what the photo method estimated.
 type PhotoModel struct {
 	layers.Model
+	// Motion takes a pixel of the first input to its place in each input.
 	Motion []raster.Homography `json:"motion"`
-	Noise  float64             `json:"noise"`
-	Signed []int               `json:"signed,omitempty"`
+	// Covered is the area of the first input that every input covers.
+	Covered Area `json:"covered"`
+	// Noise is the standard deviation of the inputs' noise, as a share of white.
+	Noise float64 `json:"noise"`
+	// Signed lists, counted from 1, the layers that go below zero. Unless they are
+	// floats, they are written as one half plus half their light.
+	Signed []int `json:"signed,omitempty"`
 }
 
+// Area is a rectangle of pixels.
+type Area struct {
+	X      int `json:"x"`
+	Y      int `json:"y"`
+	Width  int `json:"width"`
+	Height int `json:"height"`
+}
+
+var loneShot = verdict.Finding{
+	Verdict: verdict.Inseparable,
+	Reason:  "One photo alone cannot be separated: it gives one value a pixel, and two layers need two.",
+	Advice: "Take a second shot from the same place with a polariser turned a quarter turn, " +
+		"or two to four more while moving the camera a little, and give them all.",
+}
+
+// separatePhotos registers the shots, fits how they were mixed, and unmixes them.
 func separatePhotos(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
-	motions := []raster.Homography{raster.Identity}
-	for _, m := range inputs[1:] {
-		motion, err := align.Register(ctx, inputs[0], m, align.Options{})
-		if err != nil {
-			return nil, err
+	result := &Result{Record: Record{Mode: Photo, Finding: loneShot}}
+	if len(inputs) == 1 {
+		return result, nil
+	}
+	known, err := knownPhotoMixing(len(inputs), opts)
+	if err != nil {
+		return nil, err
+	}
+	alike, err := withSameChannels(inputs, &result.Record)
+	if err != nil {
+		return nil, err
+	}
+	motions, covered, err := register(ctx, alike)
+	if err != nil {
+		return nil, err
+	}
+	shots := layers.NewShots(alike, motions)
+	fit, err := layers.Fit(ctx, shots, known)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Mode == "" && fit.MayBeBurst {
+		if burst, err := separateIfBurst(ctx, inputs, opts); burst != nil || err != nil {
+			return burst, err
 		}
-		motions = append(motions, motion.H)
 	}
-	shots := layers.NewShots(inputs, motions)
-	n := 2
-	if len(inputs) == 3 {
-		n = 3
+	if result.Finding = fit.Finding; fit.Model == nil {
+		return result, nil
 	}
-	model, err := layers.Fit(ctx, shots, layers.Options{Layers: n})
+
+	how := layers.RenderOptions{Denoise: 1, Depth: opts.Depth}
+	if opts.Denoise != nil {
+		how.Denoise = *opts.Denoise
+	}
+	rendered, err := layers.Render(ctx, shots, fit.Model, how)
 	if err != nil {
 		return nil, err
 	}
-	out, err := layers.Render(ctx, shots, model, layers.RenderOptions{Denoise: 1, Depth: opts.Depth})
-	if err != nil {
-		return nil, err
+	result.Layers, result.Mixing, result.Scatter = rendered.Layers, fit.Model.Mixing, fit.Scatter
+	result.Photo = &PhotoModel{
+		Model: *fit.Model, Motion: motions, Noise: rendered.Noise,
+		Covered: Area{covered.Min.X, covered.Min.Y, covered.Dx(), covered.Dy()},
 	}
-	return &Result{Record: Record{Mode: Photo, Finding: verdict.Finding{Verdict: verdict.Separated}, Mixing: model.Mixing, Photo: &PhotoModel{*model, motions, out.Noise, out.Signed}}, Layers: out.Layers}, nil
+	for _, j := range rendered.Signed {
+		result.Photo.Signed = append(result.Photo.Signed, j+1)
+		result.Notes = append(result.Notes, fmt.Sprintf("Layer %d darkens as well as brightens, so mid-grey stands for zero in it.", j+1))
+	}
+	if opts.Crop && !covered.Empty() && covered != inputs[0].Bounds() {
+		for j, layer := range result.Layers {
+			result.Layers[j] = layer.Crop(covered)
+		}
+	}
+	return result, nil
+}
+
+// knownPhotoMixing checks what the options say of the mixing.
+func knownPhotoMixing(inputs int, opts Options) (layers.Options, error) {
+	known := layers.Options{Layers: opts.Layers, Mixing: opts.Matrix}
+	if opts.From != nil {
+		if opts.From.Photo == nil {
+			return known, errors.New("the earlier result holds no calibration for photos")
+		}
+		model := opts.From.Photo.Model
+		model.Mixing = opts.From.Mixing
+		known.Model, known.Mixing = &model, model.Mixing
+		if err := model.Check(inputs); err != nil {
+			return known, fmt.Errorf("the earlier result does not apply: %w", err)
+		}
+	}
+	return known, checkLayers(opts.Layers, known.Mixing, inputs, "inputs")
+}
+
+// checkLayers reports why a number of layers or a known mixing, either of which may be absent, does not suit so many mixtures.
+func checkLayers(count int, mixing [][]float64, mixtures int, called string) error {
+	if count > mixtures {
+		return fmt.Errorf("%d %s cannot give %d layers: each layer needs one of its own", mixtures, called, count)
+	}
+	if mixing == nil {
+		return nil
+	}
+	if err := layers.CheckMixing(mixing, mixtures); err != nil {
+		return err
+	}
+	if count > 0 && count != len(mixing[0]) {
+		return fmt.Errorf("the given mixing has %d layers, not %d", len(mixing[0]), count)
+	}
+	return nil
+}
+
+// withSameChannels returns the inputs, all in grey if any is.
+func withSameChannels(inputs []*raster.Image, record *Record) ([]*raster.Image, error) {
+	if i := slices.IndexFunc(inputs, func(m *raster.Image) bool { return m.Channels != 1 && m.Channels != 3 }); i >= 0 {
+		return nil, fmt.Errorf("input %d has %d channels, and a photo has 1 or 3: use the channels mode on it alone", i+1, inputs[i].Channels)
+	}
+	if !slices.ContainsFunc(inputs, func(m *raster.Image) bool { return m.Channels != inputs[0].Channels }) {
+		return inputs, nil
+	}
+	record.Notes = append(record.Notes, "One input is grey, which leaves colour nothing to be separated by, so the layers are grey.")
+	grey := make([]*raster.Image, len(inputs))
+	for i, m := range inputs {
+		grey[i] = m.Grey()
+	}
+	return grey, nil
+}
+
+// register returns how each input lies against the first, and the area that they all cover.
+func register(ctx context.Context, inputs []*raster.Image) ([]raster.Homography, image.Rectangle, error) {
+	found, errs := make([]align.Motion, len(inputs)-1), make([]error, len(inputs)-1)
+	par.For(len(found), func(i int) { found[i], errs[i] = align.Register(ctx, inputs[0], inputs[i+1], align.Options{}) })
+	motions, covered := []raster.Homography{raster.Identity}, inputs[0].Bounds()
+	for i, motion := range found {
+		if errs[i] != nil {
+			return nil, covered, errs[i]
+		}
+		motions, covered = append(motions, motion.H), covered.Intersect(motion.Covered)
+	}
+	return motions, covered, nil
+}
+
+// separateIfBurst takes the moving path for shots whose layers move differently, and otherwise returns nil.
+func separateIfBurst(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
+	return nil, nil
 }

@@ -3,10 +3,15 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/vec"
+	"imgsep/pipeline/layers"
 	"imgsep/pipeline/verdict"
 )
 
@@ -70,13 +75,19 @@ type Result struct {
 }
 
 // Scatter holds the first two coordinates of the same patches as observed, whitened and rotated.
-type Scatter struct {
-	Observed, Whitened, Rotated [][2]float32
-}
+type Scatter = layers.Scatter
 
 // Separate finds the layers that are mixed in inputs. Images that cannot be
 // separated are no error: the result's verdict says so, and why.
 func Separate(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
+	if err := cmp.Or(checkInputs(inputs), opts.check()); err != nil {
+		return nil, err
+	}
+	if opts.Mode == "" && opts.From != nil {
+		opts.Mode = opts.From.Mode
+	} else if opts.Mode == "" && len(inputs) == 1 && inputs[0].Bands {
+		opts.Mode = Channels
+	}
 	var method func(context.Context, []*raster.Image, Options) (*Result, error)
 	switch opts.Mode {
 	case "", Photo:
@@ -90,5 +101,40 @@ func Separate(ctx context.Context, inputs []*raster.Image, opts Options) (*Resul
 	default:
 		return nil, fmt.Errorf("unknown mode %q", opts.Mode)
 	}
-	return method(ctx, inputs, opts)
+	depth := cmp.Or(opts.Depth, inputs[0].Depth)
+	if opts.Stretch && depth == raster.Uint8 {
+		opts.Depth = raster.Uint16 // a dim layer has too few of 256 levels to be stretched
+	}
+	result, err := method(ctx, inputs, opts)
+	if err != nil {
+		return nil, err
+	}
+	return result, finish(ctx, result, opts, depth)
+}
+
+func (o *Options) check() error {
+	switch {
+	case o.Layers < 0:
+		return fmt.Errorf("the number of layers is %d", o.Layers)
+	case o.Denoise != nil && !(*o.Denoise >= 0 && *o.Denoise <= 100):
+		return fmt.Errorf("denoise is %g, and must be from 0 to 100", *o.Denoise)
+	case o.Matrix != nil && o.From != nil:
+		return errors.New("give a matrix or an earlier result, not both")
+	}
+	return nil
+}
+
+func checkInputs(inputs []*raster.Image) error {
+	if len(inputs) == 0 {
+		return errors.New("there are no inputs")
+	}
+	for i, m := range inputs {
+		if m == nil || m.Width < 1 || m.Height < 1 || m.Channels < 1 {
+			return fmt.Errorf("input %d is empty", i+1)
+		}
+		if total := vec.Sum(m.F32); math.IsNaN(total) || math.IsInf(total, 0) {
+			return fmt.Errorf("input %d holds values that are not finite numbers", i+1)
+		}
+	}
+	return nil
 }

@@ -204,7 +204,7 @@ func (b *tileBands) sample(c, level int, arena *raster.Arena) []noiseSample {
 			for y := 1; y < cross.H-1; y += step {
 				for at := y*cross.W + 1; at < (y+1)*cross.W-1; at += step {
 					s := noiseSample{powers[i].Pix[at], powers[j].Pix[at], cross.Pix[at], shapes.At(i, i)[at], shapes.At(j, j)[at], shapes.At(i, j)[at]}
-					if min(s.powerA/s.noiseA, s.powerB/s.noiseB) > 1e-12 { // a blank area says nothing of the rest
+					if max(s.powerA/s.noiseA, s.powerB/s.noiseB) > 1e-12 { // a blank area says nothing of the rest
 						samples = append(samples, s)
 					}
 				}
@@ -226,10 +226,13 @@ func noiseLevel(samples []noiseSample) float32 {
 	}
 	slices.Sort(quiet)
 	most := 1.3 * quiet[len(quiet)/2]
+	if most < 1e-12 {
+		return 0
+	}
 	level := most
 	for range 3 {
 		var seen, shape float64
-		margin := float32(tune("dm", 2)) * level
+		margin := 2*level + 0.01*most
 		for _, s := range samples {
 			weight := float64(s.noiseCross) / (float64(s.powerA+margin*s.noiseA) * float64(s.powerB+margin*s.noiseB))
 			seen += weight * float64(s.cross)

@@ -3,118 +3,215 @@ package layers
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/mat"
 
 	"imgsep/ica"
 	"imgsep/imgio/raster"
-	"imgsep/patches"
+	"imgsep/internal/par"
+	"imgsep/pipeline/verdict"
+)
+
+// A richer model always fits a little better. It is used only if it leaves at most this share of the dependence.
+const (
+	variationEvidence    = 0.96
+	allVariationEvidence = 0.9
+	curveEvidence        = 0.93
 )
 
 // Options adjust Fit.
 type Options struct {
+	// Layers is the number of layers; zero finds it.
 	Layers int
+	// Mixing is a known mixing, which leaves only the tone curve to find. The layers keep its order.
 	Mixing [][]float64
+	// Model is a known model, which is only judged.
+	Model *Model
 }
 
-type candidate struct {
-	*observations
-	*ica.Refinement
-	free [][]int
+// Estimate is what Fit found.
+type Estimate struct {
+	// Model is nil where the shots cannot be separated.
+	Model *Model
+	verdict.Finding
+	// MayBeBurst says that layers which move differently might explain the shots better.
+	MayBeBurst bool
+	Scatter    *Scatter
 }
 
-func (o *observations) refine(ctx context.Context, start ica.Refinement, free [][]int, robust float64) (*candidate, error) {
-	r, err := ica.Refine(ctx, o.groups, start, ica.RefineOptions{Iterations: int(tune("it", 25)), Tolerance: tune("tol", 3e-4), Free: free, NonNegative: true, Robust: robust})
-	if err != nil {
-		return nil, err
+// Fit estimates how the shots were mixed.
+func Fit(ctx context.Context, s *Shots, opts Options) (Estimate, error) {
+	curves := s.curves()
+	if opts.Model != nil {
+		curves = []raster.Curve{opts.Model.Curve}
 	}
-	debug("  %v free %v it %d dep %.4f %.3f A %.3f", o.curve, free, r.Iterations, r.Dependence, r.GroupDependence, Rows(r.Mixing))
-	return &candidate{o, r, free}, nil
+	seen := make([]*observations, len(curves))
+	err := par.With(ctx, len(curves), func(arena *raster.Arena, i int) { seen[i] = s.observe(curves[i], patchesToChoose, arena) })
+	if err != nil {
+		return Estimate{}, err
+	}
+	var found Estimate
+	if opts.Mixing != nil {
+		found, err = fitKnown(ctx, s, seen, opts)
+	} else {
+		found, err = (&fitter{shots: s, layers: opts.Layers}).fitBlind(ctx, seen)
+	}
+	if found.Model != nil {
+		at := max(slices.Index(curves, found.Model.Curve), 0)
+		found.Scatter = NewScatter(ctx, seen[at].scales, found.Model.Mixing)
+	}
+	return found, err
 }
 
-func (o *observations) constant(ctx context.Context, layers int) (*candidate, error) {
-	values, count := patches.Observations(o.scales, 3000)
-	n := len(values) / count
-	rot, err := ica.FastICA(ctx, mat.NewDense(n, count, values), ica.Options{Components: layers, MaxIterations: 30, Tolerance: 1e-4})
-	if err != nil {
-		return nil, err
-	}
-	starts := []*mat.Dense{rot.Mixing}
-	if n == layers {
-		id := mat.NewDense(n, n, nil)
-		for i := range n {
-			id.Set(i, i, 1)
+func (f *fitter) fitBlind(ctx context.Context, seen []*observations) (Estimate, error) {
+	s, distinct := f.shots, distinctness(seen)
+	if f.layers == 0 || f.layers == 2 {
+		if model := fitOverlay(s); model != nil {
+			return Estimate{Model: model, Finding: separated}, nil
 		}
-		starts = append(starts, id)
 	}
-	var best *candidate
-	for _, s := range starts {
-		c, err := o.refine(ctx, ica.Refinement{Mixing: s}, nil, 0)
-		if errors.Is(err, ica.ErrSingular) {
-			continue
-		} else if err != nil {
+	if finding, found := judgeShots(seen[slices.Index(s.curves(), raster.Linear)], distinct); found {
+		return Estimate{Finding: finding}, nil
+	}
+	best, err := f.fit(ctx, seen)
+	if errors.Is(err, ica.ErrSingular) {
+		return Estimate{Finding: tooAlike}, nil
+	} else if err != nil {
+		return Estimate{}, err
+	}
+	found := Estimate{Model: newModel(best.curve, best.Refinement)}
+	found.Model.sortLayers()
+	found.Finding, found.MayBeBurst, err = judgeFit(ctx, s, best, found.Model, distinct)
+	if found.Verdict == verdict.Inseparable {
+		found.Model = nil
+	}
+	// In a burst each shot has the reflection in a place of its own, which looks like one more layer.
+	found.MayBeBurst = found.MayBeBurst || s.moved(1) && (f.directions > 2 || found.Verdict != verdict.Separated)
+	return found, err
+}
+
+// fitter searches the models of one set of shots.
+type fitter struct {
+	shots  *Shots
+	layers int
+	// directions is how many the patches spread in, if that was counted.
+	directions int
+	arena      raster.Arena
+}
+
+// fit chooses the layers, the tone curve and the kinds of variation on a few patches, and then fits that model to many.
+func (f *fitter) fit(ctx context.Context, seen []*observations) (*candidate, error) {
+	if f.layers == 0 {
+		var err error
+		if f.layers, f.directions, err = countLayers(ctx, seen); err != nil {
 			return nil, err
 		}
-		if best == nil || c.Dependence < best.Dependence {
-			best = c
+	}
+	best, err := least(ctx, len(seen), func(i int) (*candidate, error) {
+		constant, err := seen[i].fitConstant(ctx, f.layers)
+		if err != nil {
+			return nil, err
 		}
+		// The curve is judged with every variation allowed, or a varying mixing would be blamed on it.
+		if varying, err := constant.with(ctx, slices.Concat(f.variations()...)); err == nil {
+			constant.mayVary = varying.Dependence < variationEvidence*constant.Dependence
+			constant.cost = min(constant.cost, varying.cost/allVariationEvidence)
+		}
+		return constant, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	if best == nil {
-		return nil, ica.ErrSingular
+	if best.mayVary {
+		best = f.chooseVariation(ctx, best)
 	}
-	return best, nil
+	best = f.adjustGamma(ctx, best)
+	f.shots.averageAs(best.curve)
+	return f.shots.observe(best.curve, patchesToFit, &f.arena).refine(ctx, best.start(), best.free, fine)
 }
 
-func Fit(ctx context.Context, s *Shots, opts Options) (*Model, error) {
-	ica.NoiseMargin, ica.ModelError = float32(tune("nm", 1)), float32(tune("me", 1e-4))
-	var arena raster.Arena
-	var best *candidate
-	m := opts.Layers
-	curves := s.curves()
-	if g := tune("gamma", 0); g > 0 {
-		curves = []raster.Curve{{Gamma: g, Offset: tune("offset", 0)}}
-	}
-	for _, curve := range curves {
-		o := s.observe(curve, int(tune("finest", 0)), int(tune("limit", 2000)), &arena)
-		c, err := o.constant(ctx, m)
-		if err != nil {
-			continue
+// freedom lets one layer's weights follow one term.
+type freedom struct{ layer, term int }
+
+// variations lists the ways in which a mixing may vary: by colour, as when the white
+// balance changed, and each layer by place, as when a polariser cuts a reflection unevenly.
+func (f *fitter) variations() [][]freedom {
+	kinds := make([][]freedom, f.layers, f.layers+1)
+	var colour []freedom
+	for j := range f.layers {
+		for _, term := range placeTerms {
+			kinds[j] = append(kinds[j], freedom{j, term})
 		}
-		for step, kind := range [][]int{colourTerms, placeTerms} {
-			if step == 0 && s.channels() == 1 || tune("vary", 1) == 0 {
-				continue
-			}
-			free := make([][]int, m)
-			for j := range free {
-				free[j] = kind
-				if c.free != nil {
-					free[j] = slices.Concat(c.free[j], kind)
-				}
-			}
-			if v, err := o.refine(ctx, *c.Refinement, free, 0); err == nil && v.Dependence < c.Dependence*tune("gain", 0.9) {
-				c = v
-			}
-		}
-		if best == nil || c.Dependence < best.Dependence {
-			best = c
+		for _, term := range colourTerms {
+			colour = append(colour, freedom{j, term})
 		}
 	}
-	if best == nil {
-		return nil, ica.ErrSingular
+	if f.shots.channels() > 1 {
+		kinds = append(kinds, colour)
 	}
-	if p := tune("adapt", 0); p > 0 {
-		for g := range best.groups {
-			best.groups[g].Weight *= math.Pow(best.GroupDependence[g]+tune("adaptf", 0.01), -p)
+	return kinds
+}
+
+// chooseVariation adds, one at a time, the kinds of variation that the patches speak for.
+func (f *fitter) chooseVariation(ctx context.Context, best *candidate) *candidate {
+	for kinds := f.variations(); len(kinds) > 0; {
+		richer, err := least(ctx, len(kinds), func(i int) (*candidate, error) { return best.with(ctx, kinds[i]) })
+		if err != nil || richer.Dependence > variationEvidence*best.Dependence {
+			break
+		}
+		best = richer
+		kinds = slices.DeleteFunc(kinds, func(kind []freedom) bool { return slices.Contains(best.free[kind[0].layer], kind[0].term) })
+	}
+	return best
+}
+
+// adjustGamma tries a flatter and a steeper curve, and follows the better way while the dependence falls.
+func (f *fitter) adjustGamma(ctx context.Context, usual *candidate) *candidate {
+	if len(f.shots.curves()) == 1 {
+		return usual
+	}
+	try := func(from *candidate, factor float64, arena *raster.Arena) (*candidate, error) {
+		curve := raster.Curve{Gamma: from.curve.Gamma * factor, Offset: from.curve.Offset}
+		if curve.Gamma < 1.05 || curve.Gamma > 12 {
+			return nil, ica.ErrSingular
+		}
+		return f.shots.observe(curve, patchesToChoose, arena).refine(ctx, from.start(), from.free, rough)
+	}
+	best, arenas := usual, [2]*raster.Arena{&f.arena, new(raster.Arena)}
+	for factor := 1.12; factor > 1.02; {
+		next, err := least(ctx, 2, func(i int) (*candidate, error) { return try(best, [2]float64{1 / factor, factor}[i], arenas[i]) })
+		switch {
+		case err == nil && next.Dependence < 0.99*best.Dependence:
+			best = next
+		case best == usual:
+			return usual
+		default:
+			factor = 1 + (factor-1)/2
 		}
 	}
-	if tune("adapt", 0)+tune("robust", 0) > 0 {
-		if c, err := best.refine(ctx, *best.Refinement, best.free, tune("robust", 0)); err == nil {
-			best = c
-		}
+	if best.Dependence > curveEvidence*usual.Dependence {
+		return usual
 	}
-	model := newModel(best.curve, best.Refinement)
-	model.sortLayers()
-	return model, nil
+	return best
+}
+
+// fitKnown judges a given model, or finds the tone curve under which a given mixing leaves the least dependence.
+func fitKnown(ctx context.Context, s *Shots, seen []*observations, opts Options) (Estimate, error) {
+	found := Estimate{Model: opts.Model, Finding: separated}
+	if found.Model == nil {
+		given := ica.Refinement{Mixing: Dense(opts.Mixing)}
+		given.Normalise()
+		found.Model = newModel(raster.Linear, &given)
+	}
+	if seen[0].count() < leastPatches {
+		return found, nil
+	}
+	start := found.Model.refinement(s.channels())
+	best, err := least(ctx, len(seen), func(i int) (*candidate, error) { return seen[i].refine(ctx, start, nil, ica.RefineOptions{}) })
+	if err != nil {
+		return Estimate{}, err
+	}
+	s.averageAs(best.curve)
+	found.Model.Curve, found.Model.Dependence = best.curve, best.Dependence
+	found.Finding, err = judgeGiven(ctx, best)
+	return found, err
 }

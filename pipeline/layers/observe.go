@@ -1,11 +1,15 @@
 package layers
 
 import (
-	"math"
-
 	"imgsep/ica"
 	"imgsep/imgio/raster"
 	"imgsep/patches"
+)
+
+// How many patches of each scale and channel are used to choose among models, and to fit the chosen one.
+const (
+	patchesToChoose = 600
+	patchesToFit    = 2000
 )
 
 // observations are the patches of the shots under one tone curve.
@@ -16,19 +20,17 @@ type observations struct {
 }
 
 // observe cuts the copies, decoded by curve, into at most limit patches a scale and channel.
-func (s *Shots) observe(curve raster.Curve, finest, limit int, arena *raster.Arena) *observations {
-	defer arena.Scope()()
+func (s *Shots) observe(curve raster.Curve, limit int, arena *raster.Arena) *observations {
 	o := &observations{curve: curve}
-	o.scales = patches.Cut(s.light(curve.Tone(), arena), patches.Options{Spoilt: s.spoilt, Finest: finest, Limit: limit}, arena)
+	tone := curve.Tone()
+	o.scales = patches.Cut(s.copies, patches.Options{Tone: tone, Spoilt: s.spoilt, Limit: limit}, arena)
 	shape := newNoiseShape(curve)
 	for _, scale := range o.scales {
-		pixels := float64(s.k << scale.Level * (s.k << scale.Level))
+		side := float64(s.k << scale.Level)
 		group := ica.Covariances{
 			Entries:    scale.Covariance,
-			LeastNoise: 4 * s.roundingNoise() / pixels, // two differences of two means each
+			LeastNoise: 4 * s.roundingNoise() / (side * side), // two differences of two means each
 			Basis:      basis(scale.X, scale.Y, scale.Channel),
-			// Fine scales have more patches, but also more of the noise, JPEG error and defocus.
-			Weight: math.Pow(float64(scale.Len()), -tune("wp", 0.5)),
 		}
 		for _, mean := range scale.Mean {
 			variance := make([]float32, len(mean))
@@ -38,4 +40,13 @@ func (s *Shots) observe(curve raster.Curve, finest, limit int, arena *raster.Are
 		o.groups = append(o.groups, group)
 	}
 	return o
+}
+
+// count returns the number of patches.
+func (o *observations) count() int {
+	total := 0
+	for _, scale := range o.scales {
+		total += scale.Len()
+	}
+	return total
 }

@@ -22,6 +22,9 @@ const (
 	edgeFeather = 6
 )
 
+// cleanNoise is the noise variance, in units of that of rounding, up to which shots are left as they are.
+const cleanNoise = 3
+
 // RenderOptions adjust Render.
 type RenderOptions struct {
 	// Denoise scales the noise that is removed; zero gives the purely linear result.
@@ -69,9 +72,9 @@ func Render(ctx context.Context, s *Shots, model *Model, opts RenderOptions) (*R
 	if out.Noise, err = r.measureNoise(ctx, d); err != nil {
 		return nil, err
 	}
-	denoising := opts.Denoise > 0 && out.Noise*out.Noise > tune("clean", 3)*s.roundingNoise()
+	denoising := opts.Denoise > 0 && out.Noise*out.Noise > cleanNoise*s.roundingNoise()
 	for c := range d.noise {
-		vec.Scale(d.noise[c][:], d.noise[c][:], float32(opts.Denoise*tune("ds", 1)))
+		vec.Scale(d.noise[c][:], d.noise[c][:], float32(opts.Denoise))
 	}
 
 	// Tiles lie on one grid of blocks, so that a pixel's pyramid is the same in each tile that holds it.
@@ -113,12 +116,12 @@ func (r *renderer) unmix(area image.Rectangle, arena *raster.Arena) [][]raster.P
 				m.Read(p, c, area.Min, r.tone)
 			}
 		}
-		absent[i], _ = s.absence(i, area.Intersect(s.images[0].Bounds().Inset(-1e6)), 1, edgeFeather, arena)
+		absent[i], _ = s.absence(i, area, 1, edgeFeather, arena)
 	}
 	layers := make([][]raster.Plane, s.channels())
 	for c := range layers {
 		channel := column(light, c)
-		if s.lacks(channel, absent, float32(r.curve.Decode(clipLevel)), 0, len(channel[0].Pix)) && tune("repair", 1) > 0 {
+		if s.lacks(channel, absent, float32(r.curve.Decode(clipLevel)), 0, len(channel[0].Pix)) {
 			r.repairer().apply(channel, absent, c, area.Min, arena)
 		}
 		layers[c] = r.unmixer.apply(channel, c, area.Min, 1, arena)

@@ -127,7 +127,7 @@ func (r *repairer) apply(light, absent []raster.Plane, c int, at image.Point, ar
 			}
 			for i, shot := range light {
 				if clipped[i] > 0 && b.predict(b.weigh(mixing[i*m:], p)) < shot.Pix[p] {
-					b.observe(b.weights, shot.Pix[p])
+					b.move(b.weights, shot.Pix[p]) // white is only a lower bound, so it adds no certainty
 				}
 			}
 			for i, shot := range light {
@@ -175,6 +175,16 @@ func (b *belief) predict(weights []float32) float32 {
 
 // observe conditions b on the weighted sum of the layers being value, by Kalman's update.
 func (b *belief) observe(weights []float32, value float32) {
+	scale, m := b.move(weights, value), len(weights)
+	for j, gain := range b.gain {
+		for k, other := range b.gain {
+			b.covariance[j*m+k] -= gain * other * scale
+		}
+	}
+}
+
+// move makes the likeliest change that brings the weighted sum of the layers to value, and returns the precision of that sum.
+func (b *belief) move(weights []float32, value float32) float32 {
 	m := len(weights)
 	var variance, total float32
 	for j := range m {
@@ -189,8 +199,6 @@ func (b *belief) observe(weights []float32, value float32) {
 	surprise := (value - b.predict(weights)) * scale
 	for j, gain := range b.gain {
 		b.layers[j] += gain * surprise
-		for k, other := range b.gain {
-			b.covariance[j*m+k] -= gain * other * scale
-		}
 	}
+	return scale
 }

@@ -3,6 +3,7 @@ package layers
 import (
 	"image"
 	"math"
+	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
@@ -14,6 +15,9 @@ const copyPixels = 450_000
 
 // clipLevel is the encoded value from which a sample may have been clipped: JPEG scatters white below 1.
 const clipLevel = 250.0 / 255
+
+// cameraCurve is close to an exponential. Cameras' own JPEGs flatten both the shadows and the highlights more than sRGB does.
+var cameraCurve = raster.Curve{Gamma: 5, Offset: 0.8}
 
 // Shots are the inputs of one separation, seen from the frame of the first.
 type Shots struct {
@@ -50,13 +54,20 @@ func (s *Shots) curves() []raster.Curve {
 	if s.images[0].Depth == raster.Float32 {
 		return []raster.Curve{raster.Linear}
 	}
-	return []raster.Curve{raster.SRGB, raster.Linear}
+	return []raster.Curve{raster.SRGB, raster.Linear, cameraCurve}
 }
 
 func (s *Shots) channels() int { return s.images[0].Channels }
 
 // moved reports whether shot i must be resampled to lie on the first.
 func (s *Shots) moved(i int) bool { return s.motions[i] != raster.Identity }
+
+// averageAs makes the copies again if they were averaged in quite another light than that of curve.
+func (s *Shots) averageAs(curve raster.Curve) {
+	if !slices.Equal(s.copies, s.images) && (curve == raster.Linear) != (s.averagedAs == raster.Linear) {
+		s.reduce(curve)
+	}
+}
 
 // reduce makes the copies, averaging and interpolating the light that curve gives.
 func (s *Shots) reduce(curve raster.Curve) {
@@ -169,20 +180,6 @@ func (s *Shots) absence(i int, area image.Rectangle, k int, feather float64, are
 		}
 	}
 	return absent, true
-}
-
-// light returns the copies decoded by tone, indexed by shot and then channel.
-func (s *Shots) light(tone *raster.Tone, arena *raster.Arena) [][]raster.Plane {
-	light := make([][]raster.Plane, len(s.copies))
-	for i, m := range s.copies {
-		light[i] = arena.Planes(m.Channels, m.Width, m.Height)
-	}
-	par.For(len(light), func(i int) {
-		for c, p := range light[i] {
-			s.copies[i].Read(p, c, image.Point{}, tone)
-		}
-	})
-	return light
 }
 
 // roundingNoise is the variance that rounding to the coarsest shot's depth adds to a sample.

@@ -2,7 +2,11 @@ package layers
 
 import (
 	"image"
+	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
+	"imgsep/ica"
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
 )
@@ -53,12 +57,14 @@ func newUnmixer(model *Model, frame image.Point, channels int) (*unmixer, error)
 		}
 		u.grids, u.mixings = append(u.grids, grids), append(u.mixings, mixings)
 	}
-	mixing.Terms = nil
-	entries, err := mixing.Unmixings(1, nil)
-	for _, entry := range entries {
-		u.mean = append(u.mean, entry[0])
-	}
-	return u, err
+	u.mean = meanUnmixing(mixing.Mixing)
+	return u, nil
+}
+
+// meanUnmixing returns the inverse of a mixing that is known to have one, row after row.
+func meanUnmixing(mixing *mat.Dense) []float32 {
+	entries, _ := (&ica.Refinement{Mixing: mixing}).Unmixings(1, nil)
+	return slices.Concat(entries...)
 }
 
 // apply returns the layers in one channel of the shots, which is a tile from the corner at

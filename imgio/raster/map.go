@@ -1,0 +1,36 @@
+package raster
+
+import (
+	"imgsep/internal/par"
+	"imgsep/internal/vec"
+)
+
+// Map returns an image like m.Blank(channels, depth) whose rows are made by fill, on all cores, as encoded values.
+func (m *Image) Map(channels int, depth Depth, fill func(row []float32, c, y int)) *Image {
+	out := m.Blank(channels, depth)
+	par.Spans(m.Height, 64, func(lo, hi int) {
+		row := make([]float32, m.Width)
+		for c := range channels {
+			for y := lo; y < hi; y++ {
+				fill(row, c, y)
+				out.WriteRow(row, c, 0, y, nil)
+			}
+		}
+	})
+	return out
+}
+
+// Grey returns the luma of an RGB image by BT.601, as a grey JPEG holds it. A grey image is returned itself.
+func (m *Image) Grey() *Image {
+	if m.Channels == 1 {
+		return m
+	}
+	return m.Map(1, 0, func(row []float32, _, y int) {
+		channel := make([]float32, len(row))
+		clear(row)
+		for c, weight := range [...]float32{0.299, 0.587, 0.114} {
+			m.ReadRow(channel, c, 0, y, nil)
+			vec.AddScaled(row, weight, channel)
+		}
+	})
+}

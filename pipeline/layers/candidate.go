@@ -1,0 +1,133 @@
+package layers
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"imgsep/ica"
+	"imgsep/internal/par"
+	"imgsep/internal/vec"
+	"imgsep/patches"
+)
+
+// How far a mixing is refined to compare it with another, and to use it. Weights of light are not negative.
+var (
+	rough = ica.RefineOptions{Iterations: 12, Tolerance: 2e-3, NonNegative: true}
+	fine  = ica.RefineOptions{Iterations: 25, Tolerance: 2e-4, NonNegative: true}
+)
+
+// candidate is one model, fitted to the patches under its tone curve.
+type candidate struct {
+	*observations
+	*ica.Refinement
+	// free lists the terms that each layer's weights follow.
+	free [][]int
+	// cost ranks candidates: the dependence, raised where a layer goes below zero.
+	cost float64
+	// mayVary says that a varying mixing would fit clearly better.
+	mayVary bool
+}
+
+// least returns the cheapest of n candidates. Those that turn out singular are passed over.
+func least(ctx context.Context, n int, fit func(i int) (*candidate, error)) (*candidate, error) {
+	all, errs := make([]*candidate, n), make([]error, n)
+	if err := par.Each(ctx, n, func(i int) { all[i], errs[i] = fit(i) }); err != nil {
+		return nil, err
+	}
+	var best *candidate
+	for i, c := range all {
+		if errs[i] != nil && !errors.Is(errs[i], ica.ErrSingular) {
+			return nil, errs[i]
+		}
+		if errs[i] == nil && (best == nil || c.cost < best.cost) {
+			best = c
+		}
+	}
+	if best == nil {
+		return nil, ica.ErrSingular
+	}
+	return best, nil
+}
+
+// fitConstant finds one mixing for the whole frame: FastICA whitens and rotates the patches, and ica.Refine finishes.
+func (o *observations) fitConstant(ctx context.Context, layers int) (*candidate, error) {
+	values, count := patches.Observations(o.scales, 2000)
+	shots := len(values) / count
+	rotated, err := ica.FastICA(ctx, mat.NewDense(shots, count, values), ica.Options{Components: layers, MaxIterations: 20, Tolerance: 1e-3})
+	var starts []*mat.Dense
+	if err == nil && rotated.Whitening.Rank >= layers {
+		starts = append(starts, rotated.Mixing)
+	} else if err != nil && !errors.Is(err, ica.ErrConstant) {
+		return nil, err
+	}
+	// A faint layer hardly shows in the rotation. So also start from a scene that
+	// is in every shot, with each further layer in one shot alone.
+	for clean := range min(shots, 4) {
+		start := mat.NewDense(shots, layers, nil)
+		start.SetCol(0, slices.Repeat([]float64{1}, shots))
+		for j := 1; j < layers; j++ {
+			start.Set((clean+j)%shots, j, 1)
+		}
+		starts = append(starts, start)
+	}
+	return least(ctx, len(starts), func(i int) (*candidate, error) { return o.refine(ctx, ica.Refinement{Mixing: starts[i]}, nil, rough) })
+}
+
+func (o *observations) refine(ctx context.Context, start ica.Refinement, free [][]int, opts ica.RefineOptions) (*candidate, error) {
+	opts.Free = free
+	r, err := ica.Refine(ctx, o.groups, start, opts)
+	if err != nil {
+		return nil, err
+	}
+	if free != nil && !staysInvertible(r) {
+		return nil, ica.ErrSingular
+	}
+	c := &candidate{observations: o, Refinement: r, free: free}
+	c.cost = r.Dependence * (1 + c.negativeShare())
+	return c, nil
+}
+
+// start returns c as the start of a fit to other patches, whose noise is not known yet.
+func (c *candidate) start() ica.Refinement { return ica.Refinement{Mixing: c.Mixing, Terms: c.Terms} }
+
+// with refits c with more freedom.
+func (c *candidate) with(ctx context.Context, more []freedom) (*candidate, error) {
+	_, layers := c.Mixing.Dims()
+	free := make([][]int, layers)
+	for j := range c.free {
+		free[j] = slices.Clone(c.free[j])
+	}
+	for _, f := range more {
+		free[f.layer] = append(free[f.layer], f.term)
+	}
+	return c.refine(ctx, *c.Refinement, free, rough)
+}
+
+// negativeShare returns, for the layer where it is largest, the share of its energy that lies below zero.
+func (c *candidate) negativeShare() float64 {
+	scale := c.scales[min(2, len(c.scales)-1)]
+	layer, below, worst := make([]float32, scale.Len()), make([]float32, scale.Len()), 0.0
+	for row := range slices.Chunk(meanUnmixing(c.Mixing), len(scale.Mean)) {
+		vec.Combine(layer, row, scale.Mean)
+		vec.Clamp(below, layer, -1e9, 0)
+		worst = max(worst, vec.Dot(below, below)/(vec.Dot(layer, layer)+1e-30))
+	}
+	return worst
+}
+
+// staysInvertible reports whether a varying mixing amplifies noise nowhere much more than
+// its mean does. A polynomial can run wild in a part of the frame that holds no patches.
+func staysInvertible(r *ica.Refinement) bool {
+	const steps, most = 5, 4
+	var x, y, channel []float32
+	for p := range steps * steps * 3 {
+		x, y = append(x, float32(p%steps)*2/(steps-1)-1), append(y, float32(p/steps%steps)*2/(steps-1)-1)
+		channel = append(channel, float32(p/steps/steps))
+	}
+	peak := func(weights []float32) float32 { return max(vec.Max(weights), -vec.Min(weights)) }
+	everywhere, err := r.Unmixings(len(x), basis(x, y, channel))
+	return err == nil && peak(slices.Concat(everywhere...)) < most*peak(meanUnmixing(r.Mixing))
+}
