@@ -166,5 +166,16 @@ func register(ctx context.Context, inputs []*raster.Image) ([]raster.Homography,
 
 // separateIfBurst takes the moving path for shots whose layers move differently, and otherwise returns nil.
 func separateIfBurst(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
-	return nil, nil
+	if checkMoving(inputs, opts) != nil {
+		return nil, nil //nolint:nilerr // options that the moving mode refuses ask for the photo mode
+	}
+	if burst, err := isBurst(ctx, inputs); !burst {
+		return nil, err
+	}
+	result, err := separateMoving(ctx, inputs, opts)
+	if err != nil {
+		return nil, err
+	}
+	result.Notes = slices.Insert(result.Notes, 0, "The layers move differently from shot to shot, so the moving mode was used.")
+	return result, nil
 }
