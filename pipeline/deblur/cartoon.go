@@ -6,41 +6,49 @@ import (
 	"imgsep/internal/vec"
 )
 
+// style says how boldly a cartoon is drawn.
+type style struct {
+	// price is the cost of an edge pixel, against the squared misfit.
+	price float64
+	// boost steepens the edges that are kept, which draws a kernel away from no blur at all.
+	boost float64
+}
+
 // cartoon sets sharp to the image with the fewest edges that blurs into the data, and spectrum to its
-// transform. An edge pixel costs price. Xu, Zheng and Jia, "Unnatural L0 Sparse Representation
-// for Natural Image Deblurring", 2013, by half-quadratic splitting.
-func (g grid) cartoon(sharp raster.Plane, spectrum, data, blur fft.Spectrum, price float64) {
+// transform: Xu, Zheng and Jia, "Unnatural L0 Sparse Representation for Natural Image Deblurring", 2013.
+// Weak gradients are pushed past zero rather than to it, which flattens them in far fewer steps,
+// and overshoots of the range 0..1 are cut off, which is what tells of the blur in text.
+func (g grid) cartoon(sharp raster.Plane, spectrum, data, blur fft.Spectrum, s style) {
 	defer g.arena.Scope()()
-	fromData, power, inverse, work := g.spectrum(), g.bins(), g.bins(), g.plane()
+	fromData, power, divisor, work := g.spectrum(), g.bins(), g.bins(), g.plane()
 	fromData.MulConj(data, blur)
 	blur.Power(power)
-	dx, dy, keep, sum := g.row(), g.row(), g.row(), adjoint{work, g.row()}
-	first := true
-	for stiffness := 2 * price; stiffness < 30; stiffness *= 2 {
-		if first {
-			copy(spectrum.Re, fromData.Re)
-			copy(spectrum.Im, fromData.Im)
-			first = false
-		} else {
-			const steep = 1e3
-			for y := range g.H {
-				gradientRow(dx, dy, sharp, y)
-				vec.SumSquares(keep, dx, dy)
-				vec.Affine(keep, keep, float32(steep*stiffness/price), -steep)
-				vec.Clamp(keep, keep, 0, 1)
-				vec.Mul(dx, dx, keep)
-				vec.Mul(dy, dy, keep)
-				sum.add(dx, dy, y)
-			}
-			g.Forward(spectrum, work.Pix)
-			vec.Scale(spectrum.Re, spectrum.Re, float32(stiffness))
-			vec.Scale(spectrum.Im, spectrum.Im, float32(stiffness))
-			spectrum.Add(spectrum, fromData)
-		}
-		copy(inverse, power)
-		vec.AddScaled(inverse, float32(stiffness), g.roughness)
-		vec.Div(spectrum.Re, spectrum.Re, inverse)
-		vec.Div(spectrum.Im, spectrum.Im, inverse)
+	solve := func(from fft.Spectrum, stiffness float64) {
+		copy(divisor, power)
+		vec.AddScaled(divisor, float32(stiffness), g.roughness)
+		vec.Div(spectrum.Re, from.Re, divisor)
+		vec.Div(spectrum.Im, from.Im, divisor)
 		g.Inverse(sharp.Pix, spectrum)
+	}
+	stiffness := 2 * s.price
+	solve(fromData, stiffness)
+	dx, dy, keep, sum := g.row(), g.row(), g.row(), adjoint{work, g.row()}
+	for stiffness < 10 {
+		stiffness *= 3
+		const steep = 1e4 // makes a clamp a step
+		weak, strong := float32(-0.7*stiffness), float32((1+s.boost/(1+stiffness))*stiffness)
+		vec.Clamp(sharp.Pix, sharp.Pix, float32(0.02), float32(0.98))
+		for y := range g.H {
+			gradientRow(dx, dy, sharp, y)
+			vec.SumSquares(keep, dx, dy)
+			vec.Affine(keep, keep, float32(steep*stiffness/s.price), -steep)
+			vec.Clamp(keep, keep, weak, strong)
+			vec.Mul(dx, dx, keep)
+			vec.Mul(dy, dy, keep)
+			sum.add(dx, dy, y)
+		}
+		g.Forward(spectrum, work.Pix)
+		spectrum.Add(spectrum, fromData)
+		solve(spectrum, stiffness)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"image"
 	"math"
-	"sync"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -79,40 +78,52 @@ func Run(ctx context.Context, img *raster.Image, opts Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	var mu sync.Mutex
-	done := 0.0
-	advance := func(share float64) {
-		mu.Lock()
-		defer mu.Unlock()
-		if done = min(done+share, 1); opts.Progress != nil {
-			opts.Progress(done)
+	progress := &meter{report: opts.Progress}
+	progress.begin(0, 0.5)
+	s := newSurvey(img, cmp.Or(opts.Region, img.Bounds()))
+	unchanged := func(outcome Outcome, message string) (*Result, error) {
+		out := img.Map(img.Channels, opts.Depth, func(row []float32, c, y int) { img.ReadRow(row, c, 0, y, nil) })
+		out.Bands = img.Bands
+		return &Result{out, point(), outcome, message, s.noise, false}, nil
+	}
+	const sharp = "The photo is sharp already, and is unchanged."
+	var b blur
+	known := opts.Kernel.Pix != nil
+	switch {
+	case known:
+		k, err := Normalise(opts.Kernel)
+		if err != nil {
+			return nil, err
+		}
+		b = s.complete(k)
+	case len(s.levels.octaves) < 3:
+		return unchanged(LeftAlone, "The photo is too small to show its blur, and is unchanged.")
+	case s.sharpness().overall > 0.58:
+		return unchanged(Sharp, sharp)
+	default:
+		if b, err = s.estimate(ctx, progress); err != nil {
+			return nil, err
 		}
 	}
-	region := cmp.Or(opts.Region, img.Bounds())
-	p := newPhoto(img, raster.Linear)
-	levels := newPyramid(p.brightness(region), p.white())
-	noise := measureNoise(levels.octaves[0])
-	r := restoration{photo: p, span: max(float64(levels.span), 1e-3)}
-	levels.span = float32(r.span)
-	r.noise = math.Hypot(noise, 0.0055*r.span) / cmp.Or(opts.Strength, 1)
-	detail := mapDetail(levels.within(1<<18), p.white())
-	if 0 > 0 {
-		r.photo = newPhoto(img, raster.SRGB)
-		if 0 < 2 {
-			levels = newPyramid(r.brightness(region), r.white())
+	r := restoration{photo: newPhoto(img, b.curve), kernel: b.kernel, span: s.levels.span}
+	r.noise = math.Hypot(s.noise, 0.0055*r.span) / cmp.Or(opts.Strength, 1)
+	if !known {
+		if vec.Dot(b.kernel.Pix, b.kernel.Pix) > 0.11 {
+			return unchanged(Sharp, sharp)
+		}
+		level, small := s.reduced(b.kernel)
+		t, err := s.try(ctx, r, small, s.lay(level, small, 300000))
+		if err != nil {
+			return nil, err
+		}
+		if f := t.features(); !(f[0]-f[1] < -0.08) {
+			return unchanged(LeftAlone, "No one blur explains the photo, so it is unchanged.")
 		}
 	}
-	if opts.Kernel.Pix != nil {
-		r.kernel, err = Normalise(opts.Kernel)
-	} else {
-		r.kernel, err = (&estimator{levels: levels, detail: detail}).run(ctx)
-	}
+	progress.begin(0.5, 1)
+	out, err := r.render(ctx, opts.Depth, progress)
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.render(ctx, opts.Depth, advance)
-	if err != nil {
-		return nil, err
-	}
-	return &Result{out, r.kernel, Restored, fmt.Sprintf("removed a blur of %d pixels", extent(r.kernel)), noise, r.tone != nil}, nil
+	return &Result{out, r.kernel, Restored, fmt.Sprintf("Removed a blur of %d pixels.", extent(r.kernel)), s.noise, r.curve == raster.SRGB}, nil
 }

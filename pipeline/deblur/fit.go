@@ -28,10 +28,16 @@ func fitGrid(k raster.Plane, arena *raster.Arena) grid {
 }
 
 // fit moves k to the non-negative kernel that best meets the evidence, by FISTA (Beck and Teboulle, 2009).
-func (g grid) fit(k raster.Plane, e evidence) {
+func (g grid) fit(k raster.Plane, e evidence, ridge, sparsity float64) {
 	defer g.arena.Scope()()
 	normal := g.transfer(e.auto).Re
-	vec.AddScalar(normal, normal, float32(0.005)*e.auto.At(k.W-1, k.H-1))
+	vec.AddScalar(normal, normal, float32(ridge)*e.auto.At(k.W-1, k.H-1))
+	cx, cy, long, _ := moments(k)
+	cost, reach := sparsity*float64(vec.Max(e.cross.Pix)), 2*long+2
+	for i := range e.cross.Pix {
+		x, y := float64(i%k.W)-cx, float64(i/k.W)-cy
+		e.cross.Pix[i] -= float32(cost * min((x*x+y*y)/(reach*reach), 4))
+	}
 	largest := vec.Max(normal)
 	if !(largest > 1e-12) {
 		return
@@ -42,7 +48,7 @@ func (g grid) fit(k raster.Plane, e evidence) {
 		copy(ahead.Row(y), k.Row(y))
 	}
 	t := 1.0
-	for range 40 {
+	for range 25 {
 		g.Forward(s, ahead.Pix)
 		s.Filter(s, normal)
 		g.Inverse(stepped.Pix, s)

@@ -35,6 +35,13 @@ func (p photo) white() float32 {
 	return float32(p.curve.Decode(clipLevel))
 }
 
+// limit clips p as writing it would.
+func (p photo) limit(light raster.Plane) {
+	if p.Depth != raster.Float32 {
+		vec.Clamp(light.Pix, light.Pix, 0, 1)
+	}
+}
+
 // brightness returns the luma of an area, or the mean of its bands.
 func (p photo) brightness(area image.Rectangle) raster.Plane {
 	out := raster.NewPlane(area.Dx(), area.Dy())

@@ -6,18 +6,17 @@ import (
 	"slices"
 
 	"imgsep/imgio/raster"
-	"imgsep/internal/vec"
 )
 
 // pyramid is the photo's brightness at levels half an octave apart. Level 0 is full size.
 type pyramid struct {
 	octaves []raster.Plane
-	// black and span are the range that most of the photo lies in; white is where it clips.
-	black, span, white float32
+	// black and span are the range that most of the photo lies in.
+	black, span float64
 }
 
-func newPyramid(full raster.Plane, white float32) *pyramid {
-	p := &pyramid{octaves: []raster.Plane{full}, white: white}
+func newPyramid(full raster.Plane) *pyramid {
+	p := &pyramid{octaves: []raster.Plane{full}}
 	for last := full; min(last.W, last.H) >= 32; {
 		last = last.Reduce(2, nil)
 		p.octaves = append(p.octaves, last)
@@ -29,7 +28,7 @@ func newPyramid(full raster.Plane, white float32) *pyramid {
 	}
 	slices.Sort(sample)
 	tail := len(sample) / 1000
-	p.black, p.span = sample[tail], sample[len(sample)-1-tail]-sample[tail]
+	p.black, p.span = float64(sample[tail]), max(float64(sample[len(sample)-1-tail]-sample[tail]), 1e-3)
 	return p
 }
 
@@ -51,7 +50,7 @@ func (p *pyramid) size(level int) image.Point {
 	return image.Pt(int(float64(o.W)/s), int(float64(o.H)/s))
 }
 
-// view returns an area of a level on g, with its range scaled to 0..1.
+// view returns an area of a level on g.
 func (p *pyramid) view(g grid, level int, area image.Rectangle) *view {
 	v := &view{data: g.plane(), size: area.Size()}
 	octave := p.octaves[level/2]
@@ -66,7 +65,5 @@ func (p *pyramid) view(g grid, level int, area image.Rectangle) *view {
 		release()
 	}
 	bridge(v.data, v.size)
-	v.markClipped(g, p.white)
-	vec.Affine(v.data.Pix, v.data.Pix, 1/p.span, -p.black/p.span)
 	return v
 }

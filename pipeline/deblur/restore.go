@@ -80,7 +80,7 @@ type worker struct {
 	blur fft.Spectrum
 }
 
-func (r restoration) render(ctx context.Context, depth raster.Depth, advance func(share float64)) (*raster.Image, error) {
+func (r restoration) render(ctx context.Context, depth raster.Depth, progress *meter) (*raster.Image, error) {
 	out := r.Blank(r.Channels, depth)
 	out.Bands = r.Bands
 	across, down := r.cheapest()
@@ -100,12 +100,12 @@ func (r restoration) render(ctx context.Context, depth raster.Depth, advance fun
 		} else {
 			for c := range r.Channels {
 				release := w.arena.Scope()
-				sharp, _ := r.restoreBrightness(ctx, w, r.read(w.grid, c, area))
+				sharp, _ := r.restoreBrightness(ctx, w, r.read(w.grid, c, area), 10)
 				store(c, sharp)
 				release()
 			}
 		}
-		advance(1 / float64(n))
+		progress.advance(1 / float64(n))
 	})
 	return out, err
 }
@@ -124,19 +124,20 @@ func (r restoration) noiseGain(g grid, light raster.Plane) raster.Plane {
 	if r.tone == nil {
 		return raster.Plane{}
 	}
-	// A gamma near 2 makes the squared slope proportional to the light.
+	// The squared slope is near enough a straight line in the light.
+	slope := func(v float64) float64 { return (r.curve.Decode(v+0.01) - r.curve.Decode(v-0.01)) / 0.02 }
+	dark, bright := math.Pow(slope(0.08), 2), math.Pow(slope(0.6), 2)
 	gain := g.plane()
 	vec.Clamp(gain.Pix, light.Pix, 0, 1)
-	vec.Affine(gain.Pix, gain.Pix, float32(4), float32(0.02))
+	vec.Affine(gain.Pix, gain.Pix, float32((bright-dark)/r.curve.Decode(0.6)), float32(dark))
 	return gain
 }
 
-func (r restoration) restoreBrightness(ctx context.Context, w *worker, v *view) (raster.Plane, prior) {
+func (r restoration) restoreBrightness(ctx context.Context, w *worker, v *view, rounds int) (raster.Plane, fft.Spectrum) {
 	v.markClipped(w.grid, r.white())
 	p := r.prior()
 	p.gain = r.noiseGain(w.grid, v.data)
-	sharp, _ := w.deconvolve(ctx, v, w.blur, p, 10)
-	return sharp, p
+	return w.deconvolve(ctx, v, w.blur, p, rounds)
 }
 
 // restoreColour gives the luma the full effort, and its differences from red and blue a little.
@@ -145,7 +146,9 @@ func (r restoration) restoreColour(ctx context.Context, w *worker, area image.Re
 	vec.Scale(luma.data.Pix, luma.data.Pix, lumaWeights[1])
 	vec.AddScaled(luma.data.Pix, lumaWeights[0], red.data.Pix)
 	vec.AddScaled(luma.data.Pix, lumaWeights[2], blue.data.Pix)
-	sharp, p := r.restoreBrightness(ctx, w, luma)
+	sharp, _ := r.restoreBrightness(ctx, w, luma, 10)
+	p := r.prior()
+	p.gain = r.noiseGain(w.grid, luma.data)
 	p.smoothness *= float32(2)
 	green := w.plane()
 	copy(green.Pix, sharp.Pix)

@@ -42,3 +42,8 @@ func (v *view) misfit(dst, predicted, spare []float32, y int) {
 		vec.MulAdd(dst, spare, v.exact.Row(y))
 	}
 }
+
+// inner returns the part of v that k does not mix with what lies outside it.
+func (v *view) inner(k raster.Plane) image.Rectangle {
+	return image.Rectangle{Max: v.size}.Inset(min(extent(k)/2+1, min(v.size.X, v.size.Y)/4))
+}
