@@ -63,6 +63,13 @@ func (p Plane) resample(dst Plane, across, down axis, arena *Arena) {
 	rows := arena.Plane(dst.W, tops[dst.H-1]+yWeights.W-tops[0])
 	for y := range rows.H {
 		src, out := p.Row(tops[0]+y), rows.Row(y)
+		if xWeights.W == 2 {
+			for x, left := range lefts {
+				pair, weights := src[left:left+2], xWeights.Pix[2*x:2*x+2]
+				out[x] = weights[0]*pair[0] + weights[1]*pair[1]
+			}
+			continue
+		}
 		for x, left := range lefts {
 			total := float32(0)
 			for k, w := range xWeights.Row(x) {

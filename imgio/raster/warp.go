@@ -74,6 +74,17 @@ func (m Mapping) Warp(dst []Plane, at image.Point, src *Image, tone *Tone, arena
 	m.warp(dst, at, src.Bounds(), func(p Plane, c int, at image.Point) { src.Read(p, c, at, tone) }, arena)
 }
 
+// WarpMean returns the tile area of the mean of src's encoded channels as seen from the fixed frame of m, on a plane from arena.
+func (m Mapping) WarpMean(src *Image, area image.Rectangle, arena *Arena) Plane {
+	dst := arena.Plane(area.Dx(), area.Dy())
+	m.warp([]Plane{dst}, area.Min, src.Bounds(), func(p Plane, _ int, at image.Point) {
+		defer arena.Scope()()
+		spare := arena.Plane(p.W, 1).Pix
+		p.fillClamped(at, src.Width, src.Height, func(row []float32, x, y int) { src.readMean(row, spare, x, y) })
+	}, arena)
+	return dst
+}
+
 // WarpPlanes is Warp from planes.
 func (m Mapping) WarpPlanes(dst []Plane, at image.Point, src []Plane, arena *Arena) {
 	m.warp(dst, at, image.Rect(0, 0, src[0].W, src[0].H), func(p Plane, c int, at image.Point) { src[c].Read(p, at) }, arena)
@@ -155,7 +166,7 @@ func (t tileMap) shape() tileShape {
 		uy, vy := t.h.Apply(p[0], p[1]+1)
 		along, stride := math.Abs(ux-u), math.Hypot(uy-u, vy-v)
 		s.mirrored = ux < u
-		s.gentle = s.gentle && math.Abs(vx-v) < 0.3*along && math.Abs(uy-u) < 0.3*stride && max(along, stride) < 16
+		s.gentle = s.gentle && math.Abs(vx-v) < 0.3*along && math.Abs(uy-u) < 0.3*stride && along > 1.0/64 && max(along, stride) < 16
 		shrink = min(shrink, math.Hypot(ux-u, vx-v), stride)
 	}
 	if shrink > 1.25 {

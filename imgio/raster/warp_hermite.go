@@ -1,6 +1,10 @@
 package raster
 
-import "imgsep/internal/vec"
+import (
+	"math"
+
+	"imgsep/internal/vec"
+)
 
 // Warp interpolates with cubic Hermite pieces whose slopes come from seven samples. That
 // is an eight-tap kernel, but the slopes are a fixed filter that runs on whole rows, so
@@ -17,67 +21,65 @@ const (
 // slopes fills dst with the slope of src between samples that lie stride apart, except for
 // three of them at each end. Spare is as long as src.
 func slopes(dst, src, spare []float32, stride int) {
+	const block = 2048 // stays in the nearest cache
 	vec.Sub(spare[stride:], src[2*stride:], src)
-	inner := dst[3*stride : len(src)-3*stride]
-	copy(inner, spare[3*stride:])
-	vec.AddScaledPair(inner, slope2/slopeUnit, spare[2*stride:], spare[4*stride:])
-	vec.AddScaledPair(inner, slope3/slopeUnit, spare[stride:], spare[5*stride:])
+	for lo, end := 3*stride, len(src)-3*stride; lo < end; lo += block {
+		inner := dst[lo:min(lo+block, end)]
+		vec.PlusScaledPair(inner, spare[lo:], slope2/slopeUnit, spare[lo-stride:], spare[lo+stride:])
+		vec.AddScaledPair(inner, slope3/slopeUnit, spare[lo-2*stride:], spare[lo+2*stride:])
+	}
 }
 
 // hermite holds the weights for a row of places along one axis.
 type hermite struct {
-	whole []float32 // each place, rounded down
 	// The weights of the sample before a place and after it, and of their slopes.
 	before, after, beforeSlope, afterSlope []float32
 	runs                                   []run
 }
 
-// run is a stretch of outputs that read consecutive samples: output i reads sample i+offset and the next.
-type run struct{ lo, hi, offset int }
+// run is a stretch of outputs that read consecutive samples: output i reads the one that is shift away, and the next.
+type run struct{ lo, hi, shift int }
 
 func newHermite(n int, arena *Arena) hermite {
-	p := arena.Plane(n, 5)
-	return hermite{whole: p.Row(0), before: p.Row(1), after: p.Row(2), beforeSlope: p.Row(3), afterSlope: p.Row(4)}
+	p := arena.Plane(n, 4)
+	clear(p.Pix)
+	return hermite{before: p.Row(0), after: p.Row(1), beforeSlope: p.Row(2), afterSlope: p.Row(3)}
 }
 
-// plan sets the weights for shifts, in samples that lie stride apart, and overwrites shifts.
-func (k *hermite) plan(shifts []float32, stride int) {
-	n := len(shifts)
-	whole, t, s := k.whole[:n], shifts, k.before[:n]
-	const rounder = 3 << 22 // adding it leaves a float32 no fraction
-	vec.AddScalar(whole, shifts, -0.5)
-	vec.AddScalar(whole, whole, rounder)
-	vec.AddScalar(whole, whole, -rounder)
-	vec.Sub(t, shifts, whole)
-	vec.AddScalar(s, t, -1)
-	vec.Mul(k.after, t, s)
-	vec.Scale(k.after, k.after[:n], slopeUnit)
-	vec.Mul(k.beforeSlope, k.after, s)
-	vec.Mul(k.afterSlope, k.after, t)
-	vec.AddScaledPair(t, -1/slopeUnit, k.beforeSlope, k.afterSlope)
-	copy(k.after, t)
-	vec.Affine(k.before, t, -1, 1)
+// shortRun is the length under which a plain loop beats calls of vector kernels.
+const shortRun = 6
 
+// plan sets the weights for the first n shifts, which change smoothly. Some more must follow them.
+func (k *hermite) plan(shifts []float32, n int) {
+	const leap = 8 // a shift that leaves its sample and returns within a leap is extrapolated
 	k.runs = k.runs[:0]
-	for lo := 0; lo < n; {
-		hi, first := lo+1, whole[lo]
-		for hi < n && whole[hi] == first {
+	for lo, hi := 0, 1; lo < n; lo, hi = hi, hi+1 {
+		whole := float32(math.Floor(float64(shifts[lo])))
+		for hi+leap <= n && shifts[hi+leap-1] >= whole && shifts[hi+leap-1] < whole+1 {
+			hi += leap
+		}
+		for hi < n && shifts[hi] >= whole && shifts[hi] < whole+1 {
 			hi++
 		}
-		k.runs = append(k.runs, run{lo, hi, int(first) * stride})
-		lo = hi
+		vec.AddScalar(k.after[lo:][:vec.Padded(hi-lo)], shifts[lo:], -whole)
+		k.runs = append(k.runs, run{lo, hi, int(whole)})
 	}
+	t, bulge := k.after[:vec.Padded(n)], k.before[:vec.Padded(n)]
+	vec.Affine(bulge, t, slopeUnit, -slopeUnit)
+	vec.Mul(bulge, bulge, t)
+	vec.Mul(k.afterSlope, bulge, t)
+	vec.Sub(k.beforeSlope, k.afterSlope, bulge)
+	vec.AddScaledPair(t, -1/slopeUnit, k.beforeSlope, k.afterSlope)
+	vec.Affine(k.before, t, -1, 1)
 }
 
-// shortRun is the length under which a plain loop beats four calls of vector kernels.
-const shortRun = 16
-
-// apply interpolates src, whose sample origin lies under dst[0].
+// apply interpolates between samples of src that lie stride apart. Sample origin lies under dst[0].
+// It may write beyond the planned outputs.
 func (k *hermite) apply(dst, src, slope []float32, origin, stride int) {
 	for _, r := range k.runs {
-		// Whole vectors are quicker than a ragged end, and the next run overwrites the excess.
-		at, n := origin+r.lo+r.offset, r.hi-r.lo
-		if padded := (n + 7) &^ 7; n >= shortRun && r.lo+padded <= len(dst) && at+stride+padded <= len(src) {
+		// The next run overwrites what whole vectors write in excess.
+		at, n := origin+r.lo+r.shift*stride, r.hi-r.lo
+		if padded := vec.Padded(n); n >= shortRun && r.lo+padded <= len(dst) && at+stride+padded <= len(src) {
 			n = padded
 		}
 		out := dst[r.lo:][:n]
@@ -90,9 +92,9 @@ func (k *hermite) apply(dst, src, slope []float32, origin, stride int) {
 			continue
 		}
 		vec.Mul(out, w0, p0)
-		vec.FMA(out, w1, p1, out)
-		vec.FMA(out, w2, d0, out)
-		vec.FMA(out, w3, d1, out)
+		vec.MulAdd(out, w1, p1)
+		vec.MulAdd(out, w2, d0)
+		vec.MulAdd(out, w3, d1)
 	}
 }
 
@@ -100,32 +102,39 @@ func (k *hermite) apply(dst, src, slope []float32, origin, stride int) {
 // (Catmull and Smith, "3-D transformations of images in scanline order", 1980).
 func (t tileMap) warpRows(dst, src []Plane, arena *Arena) {
 	width, height, n := src[0].W, src[0].H, t.size.X
-	down, spare := arena.Planes(len(src), width, height), arena.Plane(width, height).Pix
+	room := vec.Padded(max(n, width)) + 2*vec.Padded(1)
+	down, spare := arena.Planes(len(src), width, height), arena.Plane(max(width*height, room), 1).Pix
 	for c, p := range src {
 		slopes(down[c].Pix, p.Pix, spare, width)
 	}
-	ramp, scratch := newRamp(max(n, width), arena), arena.Plane(max(n, width), 6)
-	u, v, w := scratch.Row(0)[:n], scratch.Row(1)[:n], scratch.Row(2)[:n]
-	vertical, horizontal := newHermite(width, arena), newHermite(n, arena)
+	ramp, scratch := newRamp(room, arena), arena.Plane(room, 7)
+	clear(scratch.Pix)
+	u, v, w := scratch.Row(0)[:vec.Padded(n)], scratch.Row(1)[:vec.Padded(n)], scratch.Row(2)[:vec.Padded(n)]
+	shifts, heights, line, lineSlope := scratch.Row(3), scratch.Row(4), scratch.Row(5), scratch.Row(6)
+	vertical, horizontal := newHermite(room, arena), newHermite(room, arena)
 	for y := range t.size.Y {
 		t.places(u, v, w, ramp, y)
-		left, right := max(int(vec.Min(u))-hermiteReach, 0), min(int(vec.Max(u))+hermiteReach+2, width)
-		heights, line, lineSlope := scratch.Row(3)[:right-left], scratch.Row(4)[:right-left], scratch.Row(5)[:right-left]
-		t.crossings(heights, u, v, ramp, left, y)
-		vec.Clamp(heights, heights, hermiteReach, float32(height-hermiteReach-1))
-		vertical.plan(heights, width)
-		vec.Sub(u, u, ramp)
-		horizontal.plan(u, 1)
+		vec.Sub(shifts, u, ramp)
+		horizontal.plan(shifts, n)
+		left, right := width, 0
+		for _, r := range horizontal.runs {
+			left, right = min(left, r.lo+r.shift), max(right, r.hi+r.shift)
+		}
+		left, right = max(left-hermiteReach, 0), min(right+hermiteReach+1, width)
+		columns := vec.Padded(right - left)
+		t.crossings(heights[:columns], u, v, ramp, horizontal.runs, left, y)
+		vec.Clamp(heights, heights[:columns], hermiteReach, float32(height-hermiteReach-1))
+		vertical.plan(heights, right-left)
 		for c, p := range dst {
 			vertical.apply(line, src[c].Pix, down[c].Pix, left, width)
-			slopes(lineSlope, line, spare[:len(line)], 1)
-			horizontal.apply(p.Row(y), line, lineSlope, -left, 1)
+			slopes(lineSlope, line[:columns+6], spare, 1)
+			horizontal.apply(p.Pix[y*n:], line, lineSlope, -left, 1)
 		}
 	}
 }
 
-// crossings fills heights with where row y, whose places are u,v, crosses each source column from left on.
-func (t tileMap) crossings(heights, u, v, ramp []float32, left, y int) {
+// crossings fills heights with where row y, whose places are u,v, crosses each source column from left on. It overwrites v.
+func (t tileMap) crossings(heights, u, v, ramp []float32, runs []run, left, y int) {
 	u0, v0 := t.h.Apply(0, float64(y))
 	u1, v1 := t.h.Apply(1, float64(y))
 	rise := (v1 - v0) / (u1 - u0)
@@ -133,14 +142,17 @@ func (t tileMap) crossings(heights, u, v, ramp []float32, left, y int) {
 		vec.Affine(heights, ramp, float32(rise), float32(v0+rise*(float64(left)-u0)))
 		return
 	}
-	x := 0
-	for i := range heights {
-		column := float32(left + i)
-		for x < len(u)-1 && u[x] < column-0.5 {
-			x++
-		}
-		heights[i] = v[x] + float32(rise)*(column-u[x])
+	// A column is crossed by the straight line through the place that is next to it.
+	vec.AddScaled(v, -float32(rise), u)
+	done := 0
+	for _, r := range runs {
+		from := r.lo + r.shift - left
+		vec.Fill(heights[min(done, from):from], v[r.lo])
+		done = max(done, from+copy(heights[from:], v[r.lo:r.hi]))
 	}
+	vec.Fill(heights[done:], v[t.size.X-1])
+	vec.AddScaled(heights, float32(rise), ramp)
+	vec.AddScalar(heights, heights, float32(rise*float64(left)))
 }
 
 // warpPixels resamples pixel by pixel, which suits any mapping.

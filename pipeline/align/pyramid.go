@@ -43,26 +43,16 @@ func (p *pyramid) factors() []int {
 	return factors
 }
 
-// reduced returns the copy for k, which is at least base, and makes it on first use.
+// reduced returns the copy for k, which is above 1 and at least base, and makes it on first use.
 func (p *pyramid) reduced(k int) raster.Plane {
 	if _, made := p.copies[k]; !made {
-		if k > p.base {
+		if k > max(p.base, 2) {
 			p.copies[k] = p.reduced(k/2).Reduce(2, nil)
 		} else {
-			p.copies[k] = grey(p.image.Reduce(k, nil))
+			p.copies[k] = p.image.ReduceMean(k)
 		}
 	}
 	return p.copies[k]
-}
-
-// grey returns the mean of planes in the first one's place.
-func grey(planes []raster.Plane) raster.Plane {
-	sum := planes[0]
-	for _, p := range planes[1:] {
-		vec.Add(sum.Pix, sum.Pix, p.Pix)
-	}
-	vec.Scale(sum.Pix, sum.Pix, 1/float32(len(planes)))
-	return sum
 }
 
 // view is a shot as seen from the fixed frame reduced by some factor. Workers may share one.
@@ -80,7 +70,7 @@ func (p *pyramid) view(m raster.Mapping, k int) *view {
 		own *= 2
 	}
 	v := &view{mapping: m.Reduced(k), source: p.image}
-	if own >= p.base {
+	if own >= max(p.base, 2) {
 		v.source = p.reduced(own).Image()
 	} else {
 		own = 1
@@ -95,12 +85,6 @@ func (p *pyramid) view(m raster.Mapping, k int) *view {
 	return v
 }
 
-func (v *view) grey(area image.Rectangle, arena *raster.Arena) raster.Plane {
-	planes := arena.Planes(v.source.Channels, area.Dx(), area.Dy())
-	v.mapping.Warp(planes, area.Min, v.source, nil, arena)
-	return grey(planes)
-}
-
 // detailReach is how far beyond a pixel its detail looks.
 const detailReach = 4
 
@@ -108,7 +92,7 @@ const detailReach = 4
 func (v *view) detail(area image.Rectangle, arena *raster.Arena) raster.Plane {
 	dst := arena.Plane(area.Dx(), area.Dy())
 	defer arena.Scope()()
-	smooth := v.grey(area.Inset(-detailReach), arena).Filter([]float32{0.5, 0.25}, arena)
+	smooth := v.mapping.WarpMean(v.source, area.Inset(-detailReach), arena).Filter([]float32{0.5, 0.25}, arena)
 	vec.Sub(smooth.Pix, smooth.Pix, smooth.Filter([]float32{0.22, 0.19, 0.13, 0.07}, arena).Pix)
 	smooth.Read(dst, image.Pt(detailReach, detailReach))
 	return dst
@@ -121,7 +105,8 @@ func (v *view) valid(area image.Rectangle, block int, arena *raster.Arena) raste
 	vec.Fill(dst.Pix, 1)
 	if v.opacity != nil {
 		opacity := arena.Plane(area.Dx(), area.Dy())
-		v.opacity.grey(area.Inset(-detailReach), arena).Filter(raster.Gaussian(detailReach, detailReach), arena).Read(opacity, image.Pt(detailReach, detailReach))
+		around := v.opacity.mapping.WarpMean(v.opacity.source, area.Inset(-detailReach), arena)
+		around.Filter(raster.Gaussian(detailReach, detailReach), arena).Read(opacity, image.Pt(detailReach, detailReach))
 		for i, mean := range opacity.Reduce(block, arena).Pix {
 			if mean < 0.995 {
 				dst.Pix[i] = 0
