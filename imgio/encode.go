@@ -1,15 +1,25 @@
 package imgio
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math"
+	"strings"
 
-	"imgsep/imgio/internal/png"
+	"imgsep/imgio/raster"
 )
 
 // DefaultQuality is the JPEG quality unless WriteOptions says otherwise.
 const DefaultQuality = 95
+
+// maxTag is the length of the longest tag, in bytes. It fits a JPEG segment.
+const maxTag = 60_000
+
+// tagPrefix marks the tag in a JPEG comment and in the Software field of a TIFF file.
+const tagPrefix = "imgsep:"
 
 // WriteOptions steers Encode. The zero value writes a PNG with all metadata.
 type WriteOptions struct {
@@ -23,10 +33,66 @@ type WriteOptions struct {
 	Tag string
 }
 
-// Encode writes f to w.
+// Encode writes f to w, in pieces large enough to need no buffer. It does not change f.
+//
+// TIFF holds any File as it is. PNG and JPEG hold one page of 1 or 3 channels: PNG stores
+// floats as 16 bits, and JPEG stores all as 8 bits, with white behind what is transparent.
 func Encode(ctx context.Context, w io.Writer, f *File, opts WriteOptions) error {
-	if opts.Format != "" && opts.Format != PNG {
-		return fmt.Errorf("cannot write the format %q", opts.Format)
+	format, quality := cmp.Or(opts.Format, PNG), cmp.Or(opts.Quality, DefaultQuality)
+	if err := f.Fits(format); err != nil {
+		return err
 	}
-	return png.Encode(ctx, w, f.Pages[0])
+	if quality < 1 || quality > 100 {
+		return fmt.Errorf("the quality is %d, and must be from 1 to 100", quality)
+	}
+	if len(opts.Tag) > maxTag || strings.ContainsRune(opts.Tag, 0) {
+		return fmt.Errorf("the tag must be text of at most %d bytes", maxTag)
+	}
+	meta := f.Meta
+	meta.Tag = opts.Tag
+	if opts.Strip {
+		meta.EXIF = nil
+	}
+	switch format {
+	case JPEG:
+		return encodeJPEG(ctx, w, f.Pages[0], meta, quality)
+	case TIFF:
+		return encodeTIFF(ctx, w, f.Pages, meta)
+	default:
+		return encodePNG(ctx, w, f.Pages[0], meta)
+	}
+}
+
+// Fits returns the reason why f cannot be written in format, or nil if it can.
+func (f *File) Fits(format Format) error {
+	if format != PNG && format != JPEG && format != TIFF {
+		return errFormat(string(format))
+	}
+	if len(f.Pages) == 0 {
+		return errors.New("there is no image to write")
+	}
+	for _, m := range f.Pages {
+		if !whole(m) {
+			return errors.New("the image to write is empty, or its fields disagree")
+		}
+	}
+	switch m := f.Pages[0]; {
+	case format == TIFF:
+	case len(f.Pages) > 1:
+		return fmt.Errorf("a %s file cannot hold %d pages: write tiff", format, len(f.Pages))
+	case m.Channels != 1 && m.Channels != 3:
+		return fmt.Errorf("a %s file cannot hold %d channels: write tiff", format, m.Channels)
+	case format == JPEG && max(m.Width, m.Height) > math.MaxUint16:
+		return fmt.Errorf("a jpeg file cannot hold %d x %d pixels: write png or tiff", m.Width, m.Height)
+	}
+	return nil
+}
+
+// whole reports whether the fields of m describe an image.
+func whole(m *raster.Image) bool {
+	if m == nil || min(m.Width, m.Height, m.Channels) < 1 || !(m.White > 0) {
+		return false
+	}
+	stored := map[raster.Depth]int{raster.Uint8: len(m.U8), raster.Uint16: len(m.U16), raster.Float32: len(m.F32)}
+	return stored[m.Depth] >= m.Width*m.Height*m.Channels && (m.Alpha == nil || whole(m.Alpha) && m.Alpha.Bounds() == m.Bounds())
 }

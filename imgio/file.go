@@ -20,18 +20,48 @@ type Metadata struct {
 	ICC []byte
 	// Gamma is the exponent that turns stored values into light, from a PNG file; 0 if not stated.
 	Gamma float64
-	// EXIF is a TIFF structure without orientation or thumbnail.
+	// Chromaticities holds x and y of white, red, green and blue, from a PNG file; zeros if not stated.
+	Chromaticities [8]float64
+	// EXIF is a TIFF structure with what describes the shot: no orientation, thumbnail or maker note.
 	EXIF []byte
 	// Resolution is the density for printing.
 	Resolution Resolution
 	// Stack is set for an ImageJ or OME file.
 	Stack *Stack
+	// Premultiplied says that a TIFF file stores colours multiplied by alpha. Pages never do.
+	Premultiplied bool
+	// NaN says that a float TIFF file stores transparent pixels as values that are not numbers. Pages never do.
+	NaN bool
 	// Tag is the WriteOptions.Tag that the file was written with.
 	Tag string
 }
 
+// transpose swaps what m says of width and height.
+func (m *Metadata) transpose() {
+	m.Resolution.X, m.Resolution.Y = m.Resolution.Y, m.Resolution.X
+	if s := m.Stack; s != nil {
+		s.PixelWidth, s.PixelHeight = s.PixelHeight, s.PixelWidth
+	}
+}
+
 // Resolution is in pixels per inch, and zero if not stated.
 type Resolution struct{ X, Y float64 }
+
+// How many of each unit make an inch.
+const (
+	centimetres = 2.54
+	metres      = 0.0254
+)
+
+// resolution converts pixels per unit. It is zero unless both values are stated.
+func resolution(x, y, unit float64) Resolution {
+	if r := (Resolution{x * unit, y * unit}); r.stated() {
+		return r
+	}
+	return Resolution{}
+}
+
+func (r Resolution) stated() bool { return r.X > 0 && r.Y > 0 }
 
 // Stack describes the axes of a microscope's image.
 type Stack struct {

@@ -30,9 +30,13 @@ var extensions = map[string]Format{
 func ParseFormat(name string) (Format, error) {
 	format := extensions[strings.ToLower(name)]
 	if format != PNG && format != JPEG && format != TIFF {
-		return "", fmt.Errorf("cannot write the format %q: choose png, jpeg or tiff", name)
+		return "", errFormat(name)
 	}
 	return format, nil
+}
+
+func errFormat(name string) error {
+	return fmt.Errorf("cannot write the format %q: choose png, jpeg or tiff", name)
 }
 
 // FormatOf returns the format that the extension of path suggests, or "" if it suggests none.

@@ -1,50 +1,74 @@
-// Package pixel moves samples between the layouts of files and planar rasters.
 package pixel
 
 import (
+	"fmt"
 	"image"
-	"image/color"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/par"
 )
 
-// FromImage converts what a decoder returned.
-func FromImage(img image.Image) *raster.Image {
-	w, h := img.Bounds().Dx(), img.Bounds().Dy()
-	channels, depth := 3, raster.Uint8
-	switch img.(type) {
+// FromImage converts what a decoder returned, with k for luma and chroma.
+// A paletted image gives its indices, and a CMYK one its four inks.
+func FromImage(img image.Image, k Matrix) (*raster.Image, error) {
+	unpack := func(pix []byte, stride, samples, bits int) *raster.Image {
+		l := Layout{Samples: samples, Bits: bits, Kind: Unsigned}
+		m := raster.New(img.Bounds().Dx(), img.Bounds().Dy(), samples, l.Depth())
+		par.Spans(m.Height, rowsAtOnce, func(lo, hi int) {
+			for y := lo; y < hi; y++ {
+				l.Unpack(m, 0, 0, y, m.Width, pix[y*stride:])
+			}
+		})
+		return m
+	}
+	switch src := img.(type) {
+	case *image.YCbCr:
+		return k.RGB(src), nil
+	case *image.NYCbCrA:
+		m := k.RGB(&src.YCbCr)
+		m.Alpha = SplitAlpha(unpack(src.A, src.AStride, 1, 8), 0).Alpha
+		return m, nil
 	case *image.Gray:
-		channels = 1
-	case *image.Gray16:
-		channels, depth = 1, raster.Uint16
-	case *image.RGBA64, *image.NRGBA64:
-		depth = raster.Uint16
+		return k.fullRange(unpack(src.Pix, src.Stride, 1, 8)), nil
+	case *image.Paletted:
+		return unpack(src.Pix, src.Stride, 1, 8), nil
+	case *image.CMYK:
+		return unpack(src.Pix, src.Stride, 4, 8), nil
+	case *image.NRGBA:
+		return SplitAlpha(unpack(src.Pix, src.Stride, 4, 8), 3), nil
+	case *image.RGBA:
+		return straight(unpack(src.Pix, src.Stride, 4, 8)), nil
+	case *image.RGBA64:
+		return straight(unpack(src.Pix, src.Stride, 4, 16)), nil
 	}
-	m := raster.New(w, h, channels, depth)
-	if o, ok := img.(interface{ Opaque() bool }); ok && !o.Opaque() {
-		m.Alpha = raster.New(w, h, 1, depth)
+	return nil, fmt.Errorf("its decoder gave the unexpected %T", img)
+}
+
+func straight(premultiplied *raster.Image) *raster.Image {
+	m := SplitAlpha(premultiplied, 3)
+	if m.Alpha != nil {
+		Unpremultiply(m)
 	}
-	for y := range h {
-		for x := range w {
-			at := img.At(x, y)
-			p := color.NRGBA64Model.Convert(at).(color.NRGBA64)
-			if n, ok := at.(color.NRGBA); ok {
-				p = color.NRGBA64{uint16(n.R) * 257, uint16(n.G) * 257, uint16(n.B) * 257, uint16(n.A) * 257}
-			}
-			set := func(m *raster.Image, c int, v uint16) {
-				if depth == raster.Uint8 {
-					m.U8[m.Offset(c, x, y)] = uint8(v >> 8)
-				} else {
-					m.U16[m.Offset(c, x, y)] = v
-				}
-			}
-			for c, v := range []uint16{p.R, p.G, p.B}[:channels] {
-				set(m, c, v)
-			}
-			if m.Alpha != nil {
-				set(m.Alpha, 0, p.A)
-			}
+	return m
+}
+
+// fullRange brings an 8-bit grey image of luma to 0..255, in place.
+func (k Matrix) fullRange(m *raster.Image) *raster.Image {
+	if k.Limited {
+		black, scale := k.luma()
+		for i, v := range m.U8 {
+			m.U8[i] = uint8(min(float32(max(v, black)-black)*scale+0.5, 255))
 		}
 	}
 	return m
+}
+
+// Guarded runs a decoder of another module, and reports its panic on damaged data as an error.
+func Guarded[T any](decode func() (T, error)) (result T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its data is damaged (%v)", cause)
+		}
+	}()
+	return decode()
 }

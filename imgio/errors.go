@@ -1,0 +1,44 @@
+package imgio
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// The causes that callers may want to tell apart, for errors.Is.
+var (
+	// ErrTooLarge is for a file beyond ReadOptions.MaxPixels.
+	ErrTooLarge = errors.New("too large")
+	// ErrUnsupported is for a file that is not an image, or is of a kind that is not read.
+	ErrUnsupported = errors.New("not supported")
+)
+
+var errCutOff = errors.New("the file is cut off before the image ends")
+
+// refusal is an ErrUnsupported in its own words.
+type refusal string
+
+func (r refusal) Error() string      { return string(r) }
+func (refusal) Is(target error) bool { return target == ErrUnsupported }
+
+// rare refuses a valid file of a kind that is not read.
+func rare(format string, args ...any) error {
+	return refusal(fmt.Sprintf(format, args...) + " is not supported: convert it to PNG or plain TIFF, as with `magick FILE out.png`")
+}
+
+const (
+	errRaw       refusal = "camera RAW files are not supported: develop it to a 16-bit TIFF first, as with darktable or `dcraw_emu -6 -T FILE`"
+	errAnimation refusal = "it is an animation: save the frames as separate images, as with `magick FILE -coalesce frame.png`"
+)
+
+// plainly puts the error of a decoder into the user's words.
+func plainly(format Format, err error) error {
+	switch {
+	case err == nil || errors.Is(err, ErrUnsupported) || errors.Is(err, ErrTooLarge):
+		return err
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return errCutOff
+	}
+	return fmt.Errorf("cannot read this %s file: %w", format, err)
+}

@@ -1,0 +1,109 @@
+package pixel
+
+import (
+	"encoding/binary"
+	"math"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/par"
+)
+
+// Channel returns channel c of m as a grey image that shares its samples.
+func Channel(m *raster.Image, c int) *raster.Image { return Channels(m, c, c+1) }
+
+// Channels returns the channels of m in from..to, without alpha, as an image that shares their samples.
+func Channels(m *raster.Image, from, to int) *raster.Image {
+	view := &raster.Image{Width: m.Width, Height: m.Height, Channels: to - from, Depth: m.Depth, White: m.White}
+	lo, hi := m.Offset(from, 0, 0), m.Offset(to, 0, 0)
+	switch m.Depth {
+	case raster.Uint8:
+		view.U8 = m.U8[lo:hi:hi]
+	case raster.Uint16:
+		view.U16 = m.U16[lo:hi:hi]
+	case raster.Float32:
+		view.F32 = m.F32[lo:hi:hi]
+	}
+	return view
+}
+
+// Planes returns the channels of m and then its alpha, each as a grey image at depth.
+func Planes(m *raster.Image, depth raster.Depth) []*raster.Image {
+	var planes []*raster.Image
+	for c := range m.Channels {
+		planes = append(planes, AtDepth(Channel(m, c), depth))
+	}
+	if m.Alpha != nil {
+		planes = append(planes, AtDepth(m.Alpha, depth))
+	}
+	return planes
+}
+
+// AtDepth returns m if it has that depth, and otherwise a copy in which white stays white.
+func AtDepth(m *raster.Image, depth raster.Depth) *raster.Image {
+	if m.Depth == depth {
+		return m
+	}
+	out := raster.New(m.Width, m.Height, m.Channels, depth)
+	out.Bands, out.Alpha = m.Bands, m.Alpha
+	Rows(m, 1, func(y int, rows [][]float32) {
+		for c := range m.Channels {
+			m.ReadRow(rows[0], c, 0, y, nil)
+			out.WriteRow(rows[0], c, 0, y, nil)
+		}
+	})
+	return out
+}
+
+// rowsAtOnce is how many rows make one piece of work.
+const rowsAtOnce = 128
+
+// Rows calls work for every row of m, side by side, with n scratch rows as wide as m.
+func Rows(m *raster.Image, n int, work func(y int, rows [][]float32)) {
+	par.Spans(m.Height, rowsAtOnce, func(lo, hi int) {
+		rows := make([][]float32, n)
+		for i := range rows {
+			rows[i] = make([]float32, m.Width)
+		}
+		for y := lo; y < hi; y++ {
+			work(y, rows)
+		}
+	})
+}
+
+// Pack fills dst with row y of planes, which share one depth, side by side and big-endian.
+func Pack(dst []byte, planes []*raster.Image, y int) {
+	step, lo := len(planes), y*planes[0].Width
+	hi := lo + planes[0].Width
+	if planes[0].Depth == raster.Uint8 && step == 3 {
+		join3(dst, planes[0].U8[lo:hi], planes[1].U8[lo:hi], planes[2].U8[lo:hi])
+		return
+	}
+	for s, p := range planes {
+		switch p.Depth {
+		case raster.Uint8:
+			if step == 1 {
+				copy(dst, p.U8[lo:hi])
+				return
+			}
+			for i, v := range p.U8[lo:hi] {
+				dst[i*step+s] = v
+			}
+		case raster.Uint16:
+			for i, v := range p.U16[lo:hi] {
+				binary.BigEndian.PutUint16(dst[2*(i*step+s):], v)
+			}
+		case raster.Float32:
+			for i, v := range p.F32[lo:hi] {
+				binary.BigEndian.PutUint32(dst[4*(i*step+s):], math.Float32bits(v))
+			}
+		}
+	}
+}
+
+func join3(dst, r, g, b []byte) {
+	g, b, dst = g[:len(r)], b[:len(r)], dst[:3*len(r)]
+	for i := range r {
+		p := dst[3*i : 3*i+3 : 3*i+3]
+		p[0], p[1], p[2] = r[i], g[i], b[i]
+	}
+}

@@ -1,0 +1,107 @@
+package imgio
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"image"
+	"image/jpeg"
+	"io"
+	"math"
+	"slices"
+
+	"imgsep/imgio/internal/pixel"
+	"imgsep/imgio/raster"
+	"imgsep/internal/par"
+)
+
+const (
+	// jpegStripRows is a multiple of the height of a unit, and low enough for a restart interval at any width.
+	jpegStripRows = 48
+	// maxSegment is the length of the longest body of a segment.
+	maxSegment = math.MaxUint16 - 2
+)
+
+// jpegStrip is one worker's strip, and the JPEG file made of it.
+type jpegStrip struct {
+	pix  []byte
+	file bytes.Buffer
+}
+
+// encodeJPEG encodes strips of m side by side, each as a file of its own. Their tables
+// are equal, so their scans join into one, with a restart marker between each two.
+func encodeJPEG(ctx context.Context, w io.Writer, m *raster.Image, meta Metadata, quality int) error {
+	planes := pixel.Planes(pixel.OverWhite(m), raster.Uint8)
+	strips := (m.Height + jpegStripRows - 1) / jpegStripRows
+	return par.Ordered(ctx, strips, func(s *jpegStrip, i int) {
+		s.file.Reset()
+		strip := s.image(planes, i*jpegStripRows, min((i+1)*jpegStripRows, m.Height))
+		_ = jpeg.Encode(&s.file, strip, &jpeg.Options{Quality: quality}) // the size is checked, and it writes to memory
+	}, func(s *jpegStrip, i int) error {
+		file := s.file.Bytes()
+		start := findSegment(file, markerScan)
+		if i == 0 {
+			binary.BigEndian.PutUint16(file[findSegment(file, markerBaseline)+5:], uint16(m.Height))
+			file = slices.Concat(jpegHeader(m, meta), file[2:])
+		} else {
+			file = file[start+2+int(binary.BigEndian.Uint16(file[start+2:])):]
+		}
+		if i < strips-1 {
+			file[len(file)-1] = markerRestart + byte(i%8)
+		}
+		_, err := w.Write(file)
+		return err
+	})
+}
+
+// image returns rows lo to hi in a form that image/jpeg has a fast path for.
+func (s *jpegStrip) image(planes []*raster.Image, lo, hi int) image.Image {
+	w := planes[0].Width
+	area := image.Rect(0, 0, w, hi-lo)
+	if len(planes) == 1 {
+		return &image.Gray{Pix: planes[0].U8[lo*w : hi*w], Stride: w, Rect: area}
+	}
+	if s.pix == nil {
+		s.pix = make([]byte, 4*w*jpegStripRows)
+	}
+	padded := append(planes[:3:3], planes[0]) // the encoder never reads the fourth sample
+	for y := lo; y < hi; y++ {
+		pixel.Pack(s.pix[4*w*(y-lo):], padded, y)
+	}
+	return &image.RGBA{Pix: s.pix, Stride: 4 * w, Rect: area}
+}
+
+// findSegment returns the offset of a marker in the header that image/jpeg wrote.
+func findSegment(file []byte, marker byte) int {
+	at := 2
+	for file[at+1] != marker {
+		at += 2 + int(binary.BigEndian.Uint16(file[at+2:]))
+	}
+	return at
+}
+
+// jpegHeader returns the start of the file, with the metadata and the restart interval.
+func jpegHeader(m *raster.Image, meta Metadata) []byte {
+	density := []byte{0, 0, 1, 0, 1} // no unit, square pixels
+	if r := meta.Resolution; min(r.X, r.Y) >= 1 && max(r.X, r.Y) <= math.MaxUint16 {
+		density = binary.BigEndian.AppendUint32([]byte{1}, uint32(math.Round(r.X))<<16|uint32(math.Round(r.Y)))
+	}
+	out := appendSegment([]byte{0xff, markerStart}, markerJFIF, slices.Concat([]byte(jfifPrefix+"\x01\x02"), density, []byte{0, 0}))
+	if exif := meta.exif(maxSegment - len(exifPrefix)); exif != nil {
+		out = appendSegment(out, markerEXIF, append([]byte(exifPrefix), exif...))
+	}
+	if parts := slices.Collect(slices.Chunk(meta.profileFor(m), maxSegment-len(iccPrefix)-2)); len(parts) <= math.MaxUint8 {
+		for i, part := range parts {
+			out = appendSegment(out, markerICC, slices.Concat([]byte(iccPrefix), []byte{byte(i + 1), byte(len(parts))}, part))
+		}
+	}
+	if meta.Tag != "" {
+		out = appendSegment(out, markerComment, []byte(tagPrefix+meta.Tag))
+	}
+	unit := 16 // pixels a side, with the chroma halved both ways
+	if m.Channels == 1 {
+		unit = 8
+	}
+	interval := (m.Width + unit - 1) / unit * (jpegStripRows / unit)
+	return appendSegment(out, markerInterval, binary.BigEndian.AppendUint16(nil, uint16(interval)))
+}

@@ -1,0 +1,243 @@
+package imgio
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"image/color"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/zlib"
+
+	"imgsep/imgio/internal/pixel"
+	"imgsep/imgio/raster"
+)
+
+// PNG is specified in https://www.w3.org/TR/png-3/.
+const (
+	pngSignature = "\x89PNG\r\n\x1a\n"
+	// pngTagPrefix starts the iTXt chunk of the tag: a keyword, no compression, no language.
+	pngTagPrefix = "imgsep\x00\x00\x00\x00\x00"
+	// pngFixedPoint scales gamma and chromaticities.
+	pngFixedPoint = 100_000
+)
+
+// The bits of a PNG's colour type.
+const (
+	pngPaletted = 1 << iota
+	pngColour
+	pngAlpha
+)
+
+var errPNGChecksum = errors.New("a checksum is wrong, so its data is damaged")
+
+// pngFile is the header of a PNG file.
+type pngFile struct {
+	picture
+	src        *io.SectionReader
+	size       [2]int // as stored
+	layout     pixel.Layout
+	colourType byte
+	interlaced bool
+	srgb       bool
+	palette    pixel.Palette
+	key        []uint16 // the transparent colour
+	data       int64    // the offset of the first IDAT chunk
+}
+
+func openPNG(src *io.SectionReader, opts ReadOptions) (*picture, error) {
+	f := &pngFile{src: src}
+	if err := f.readChunks(); err != nil {
+		return nil, err
+	}
+	if f.data == 0 || f.layout.Bits == 0 || f.colourType&pngPaletted != 0 && f.palette == nil {
+		return nil, errors.New("a part that it needs is missing")
+	}
+	if f.srgb {
+		f.meta.Gamma, f.meta.Chromaticities = 0, [8]float64{}
+	}
+	show := func(m *raster.Image) *raster.Image { return m }
+	if f.colourType&pngPaletted != 0 {
+		show = f.takePalette(f.palette, opts)
+	}
+	return f.onePage(func() (*raster.Image, error) {
+		m, err := f.readPixels()
+		if err != nil {
+			return nil, err
+		}
+		return show(f.finish(m)), nil
+	}), nil
+}
+
+// readChunks reads all but the pixel data. EXIF may come after it.
+func (f *pngFile) readChunks() error {
+	for at := int64(len(pngSignature)); at < f.src.Size() || f.data == 0; {
+		head, err := readAt(f.src, at, 8)
+		if err != nil {
+			return err
+		}
+		size, kind := int64(binary.BigEndian.Uint32(head)), string(head[4:])
+		switch {
+		case kind == "IEND":
+			return nil
+		case at+12+size > f.src.Size():
+			return io.ErrUnexpectedEOF
+		case kind == "CgBI":
+			return rare("Apple's variant of PNG")
+		case kind == "IDAT" && f.data == 0:
+			f.data = at
+		case kind != "IDAT" && size <= maxMetadata:
+			if err := f.readChunk(at, size); err != nil {
+				return err
+			}
+		}
+		at += 12 + size
+	}
+	return nil
+}
+
+func (f *pngFile) readChunk(at, size int64) error {
+	chunk, err := readAt(f.src, at+4, size+8)
+	if err != nil {
+		return err
+	}
+	kind, body := string(chunk[:4]), chunk[4:4+size]
+	if crc32.ChecksumIEEE(chunk[:4+size]) != binary.BigEndian.Uint32(chunk[4+size:]) {
+		if kind[0] < 'a' { // only a critical chunk spoils the image
+			return errPNGChecksum
+		}
+		return nil
+	}
+	switch kind {
+	case "IHDR":
+		return f.takeHeader(body)
+	case "PLTE":
+		for ; len(body) >= 3 && len(f.palette) < 256; body = body[3:] {
+			f.palette = append(f.palette, color.NRGBA{body[0], body[1], body[2], 255})
+		}
+	case "acTL":
+		if len(body) == 8 && binary.BigEndian.Uint32(body) > 1 {
+			return errAnimation
+		}
+	case "tRNS":
+		f.takeTransparency(body)
+	default:
+		f.takeMetadata(kind, body)
+	}
+	return nil
+}
+
+func (f *pngFile) takeHeader(body []byte) error {
+	if len(body) != 13 || f.layout.Bits != 0 || body[10] != 0 || body[11] != 0 || body[12] > 1 {
+		return errors.New("its header is damaged")
+	}
+	depths := map[byte][]byte{0: {1, 2, 4, 8, 16}, 2: {8, 16}, 3: {1, 2, 4, 8}, 4: {8, 16}, 6: {8, 16}}
+	if !slices.Contains(depths[body[9]], body[8]) {
+		return errors.New("its colour type or depth is not valid")
+	}
+	f.Width, f.Height = int(binary.BigEndian.Uint32(body)), int(binary.BigEndian.Uint32(body[4:]))
+	f.size, f.colourType, f.interlaced, f.Channels = [2]int{f.Width, f.Height}, body[9], body[12] == 1, 1
+	if f.colourType&(pngColour|pngPaletted) == pngColour {
+		f.Channels = 3
+	}
+	f.layout = pixel.Layout{Samples: f.Channels + int(f.colourType/pngAlpha), Bits: int(body[8]), Kind: pixel.Unsigned}
+	f.Depth = f.layout.Depth()
+	return nil
+}
+
+func (f *pngFile) takeTransparency(body []byte) {
+	switch {
+	case f.colourType&pngPaletted != 0:
+		for i := range min(len(body), len(f.palette)) {
+			f.palette[i].A = body[i]
+		}
+	case f.colourType&pngAlpha == 0 && len(body) == 2*f.Channels:
+		f.key = make([]uint16, f.Channels)
+		for c := range f.key {
+			f.key[c] = binary.BigEndian.Uint16(body[2*c:])
+		}
+	}
+}
+
+func (f *pngFile) takeMetadata(kind string, body []byte) {
+	number := func(i int) float64 { return float64(binary.BigEndian.Uint32(body[4*i:])) }
+	switch {
+	case kind == "sRGB":
+		f.srgb = true
+	case kind == "gAMA" && len(body) == 4 && number(0) > 0:
+		f.meta.Gamma = pngFixedPoint / number(0)
+	case kind == "cHRM" && len(body) == 32:
+		for i := range f.meta.Chromaticities {
+			f.meta.Chromaticities[i] = number(i) / pngFixedPoint
+		}
+	case kind == "pHYs" && len(body) == 9 && body[8] == 1:
+		f.meta.Resolution = resolution(number(0), number(1), metres)
+	case kind == "iCCP" && f.meta.ICC == nil:
+		f.meta.ICC = inflateProfile(body)
+	case kind == "eXIf":
+		f.takeEXIF(parseEXIF(body))
+	case kind == "iTXt" && bytes.HasPrefix(body, []byte(pngTagPrefix)):
+		f.meta.Tag = string(body[len(pngTagPrefix):])
+	}
+}
+
+// inflateProfile returns the profile of an iCCP chunk, or an empty one if it is damaged.
+func inflateProfile(body []byte) []byte {
+	_, packed, _ := bytes.Cut(body, []byte{0, 0})
+	r, err := zlib.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return []byte{}
+	}
+	profile, err := io.ReadAll(io.LimitReader(r, maxMetadata))
+	if err != nil {
+		return []byte{}
+	}
+	return profile
+}
+
+// finish turns stored samples into colours and alpha.
+func (f *pngFile) finish(m *raster.Image) *raster.Image {
+	if f.colourType&pngAlpha != 0 {
+		return pixel.SplitAlpha(m, m.Channels-1)
+	}
+	if f.key != nil {
+		pixel.KeyOut(m, f.key)
+	}
+	if f.colourType&pngPaletted == 0 {
+		pixel.Stretch(m, f.layout.Bits)
+	}
+	return m
+}
+
+// pngData reads the bodies of consecutive IDAT chunks as one stream, and checks their checksums.
+type pngData struct {
+	r       *bufio.Reader
+	left    int64 // in this chunk
+	crc     uint32
+	damaged bool
+}
+
+func (d *pngData) Read(p []byte) (int, error) {
+	if d.left == 0 {
+		head, err := d.r.Peek(8)
+		if err != nil || string(head[4:]) != "IDAT" {
+			return 0, io.EOF
+		}
+		d.left, d.crc = int64(binary.BigEndian.Uint32(head)), crc32.ChecksumIEEE(head[4:])
+		_, _ = d.r.Discard(8) // they are buffered
+	}
+	n, err := io.ReadFull(d.r, p[:min(int64(len(p)), d.left)])
+	d.left, d.crc = d.left-int64(n), crc32.Update(d.crc, crc32.IEEETable, p[:n])
+	if err != nil || d.left > 0 {
+		return n, err
+	}
+	var stored [4]byte
+	if _, err := io.ReadFull(d.r, stored[:]); err != nil || binary.BigEndian.Uint32(stored[:]) != d.crc {
+		d.damaged = true
+		return 0, errPNGChecksum
+	}
+	return n, nil
+}

@@ -1,0 +1,29 @@
+package par
+
+import "context"
+
+// Ordered is With, followed for each piece by emit on the same scratch value. The calls of emit
+// come one at a time and in order, so a stream can be made side by side in bounded memory.
+// It stops at the first error of emit.
+func Ordered[S any](ctx context.Context, n int, work func(scratch *S, i int), emit func(scratch *S, i int) error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	turns := make([]chan struct{}, n+1)
+	for i := range turns {
+		turns[i] = make(chan struct{})
+	}
+	close(turns[0])
+	_ = With(ctx, n, func(scratch *S, i int) { // the cause below says more
+		work(scratch, i)
+		select {
+		case <-turns[i]:
+			if err := emit(scratch, i); err != nil {
+				stop(err)
+				return
+			}
+			close(turns[i+1])
+		case <-ctx.Done():
+		}
+	})
+	return context.Cause(ctx)
+}
