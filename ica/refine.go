@@ -17,6 +17,8 @@ type Covariances struct {
 	NoiseShape [][]float32
 	// LeastNoise is a level, such as that of rounding, below which a stretch counts as no quieter.
 	LeastNoise float64
+	// Weight, if set, scales what each stretch says about the mixing.
+	Weight []float32
 	// Basis holds functions of the stretch, such as its place, that the mixing may follow.
 	Basis [][]float32
 }
@@ -34,6 +36,8 @@ type RefineOptions struct {
 	// Robust, if positive, is the squared correlation at which a stretch counts half.
 	// It sets aside stretches in which the sources change together, and needs a good start.
 	Robust float64
+	// KnownNoise keeps the start's Noise. Sources that change together hide the noise from Refine's own measurement.
+	KnownNoise bool
 }
 
 // Refinement is what Refine found.
@@ -69,7 +73,9 @@ func Refine(ctx context.Context, groups []Covariances, start Refinement, opts Re
 		if err != nil {
 			return nil, err
 		}
-		fit.updateNoise(sums)
+		if !opts.KnownNoise {
+			fit.updateNoise(sums)
+		}
 		// The first measurement only finds the noise.
 		if start.Noise == nil && !fit.noiseKnown {
 			fit.noiseKnown = true
@@ -109,6 +115,10 @@ func newRefiner(groups []Covariances, start Refinement, opts RefineOptions) *ref
 		r.opts.Free = make([][]int, r.sources)
 	}
 	r.Normalise()
+	if opts.KnownNoise {
+		r.Noise = start.Noise
+		return r
+	}
 	for g := range groups {
 		r.mostNoise = append(r.mostNoise, noiseBound(&groups[g]))
 		r.Noise = append(r.Noise, r.mostNoise[g])

@@ -19,6 +19,8 @@ const (
 	// clearOfNoise is how many times stronger than the noise a source must be for a stretch to
 	// count half. Real noise follows no simple shape, and what is left of it biases weaker stretches.
 	clearOfNoise = 100
+	// clearOfKnownNoise is the same where the caller has measured the noise and its shape.
+	clearOfKnownNoise = 10
 )
 
 // stretchSums is what one block of stretches says about the mixing.
@@ -112,6 +114,10 @@ func (r *refiner) unmixBlock(o *outputs, g, lo, hi int) {
 	o.noise.MulSymmetric(&o.product, &o.unmixing)
 
 	total, level := o.spare.At(0, 0), float32(r.Noise[g])
+	margin := clearOfNoise * level
+	if r.opts.KnownNoise {
+		margin = clearOfKnownNoise * level
+	}
 	clear(total)
 	for i := range n {
 		vec.Add(total, total, o.observed.At(i, i))
@@ -127,7 +133,7 @@ func (r *refiner) unmixBlock(o *outputs, g, lo, hi int) {
 		vec.AddScaled(quiet, modelError*float32(floats.Dot(row, row)), total)
 		vec.AddScaled(quiet, level, noise)
 		copy(heard, quiet)
-		vec.AddScaled(heard, clearOfNoise*level, noise)
+		vec.AddScaled(heard, margin, noise)
 		vec.Reciprocal(bare, bare)
 		vec.Reciprocal(quiet, quiet)
 		vec.AddScaled(energy, -level, noise)
@@ -179,6 +185,9 @@ func (r *refiner) sumBlock(o *outputs, g, lo int) *stretchSums {
 				vec.Reciprocal(trust, trust)
 			} else {
 				vec.Fill(trust, 1)
+			}
+			if group.Weight != nil {
+				vec.Mul(trust, trust, group.Weight[lo:])
 			}
 			addLeak(i, j)
 			if i < r.sources {

@@ -48,6 +48,8 @@ type Options struct {
 	Spoilt []raster.Plane
 	// Limit bounds the patches of a scale and channel; rows of them are skipped evenly. Zero keeps all.
 	Limit int
+	// Finest is the level of the first scale.
+	Finest int
 	// Tone decodes the images before they are cut.
 	Tone *raster.Tone
 }
@@ -58,7 +60,7 @@ type Options struct {
 func Cut(images []*raster.Image, opts Options, arena *raster.Arena) []Scale {
 	w, h := images[0].Width, images[0].Height
 	var scales []Scale
-	for level := 0; min(w, h)>>level >= smallestScale; level++ {
+	for level := opts.Finest; min(w, h)>>level >= smallestScale; level++ {
 		scales = append(scales, Scale{Level: level})
 	}
 	for c := range images[0].Channels {
@@ -71,10 +73,12 @@ func Cut(images []*raster.Image, opts Options, arena *raster.Arena) []Scale {
 			planes = append(planes, opts.Spoilt[c])
 		}
 		for s := range scales {
-			if s > 0 {
-				for i, p := range planes {
-					planes[i] = p.Reduce(2, arena)
-				}
+			k := 2
+			if s == 0 {
+				k = 1 << opts.Finest
+			}
+			for i := 0; k > 1 && i < len(planes); i++ {
+				planes[i] = planes[i].Reduce(k, arena)
 			}
 			across, down := (planes[0].W-1)/Side, (planes[0].H-1)/Side
 			rows := down
