@@ -21,6 +21,8 @@ const (
 	clearOfNoise = 100
 	// clearOfKnownNoise is the same where the caller has measured the noise and its shape.
 	clearOfKnownNoise = 10
+	// leastCommon is a mean correlation of all sources that a fair start may still leave in any stretch.
+	leastCommon = 0.1
 )
 
 // stretchSums is what one block of stretches says about the mixing.
@@ -102,7 +104,7 @@ func (r *refiner) summarise(sums *stretchSums) {
 // unmixBlock sets the covariances of the outputs, and of their noise, for stretches lo..hi of a group.
 func (r *refiner) unmixBlock(o *outputs, g, lo, hi int) {
 	group, n := &r.groups[g], r.signals
-	o.spare.Resize(4, 1, hi-lo)
+	o.spare.Resize(5, 1, hi-lo)
 	o.invert(r.unmixing, r.Terms, window(group.Basis, lo, hi))
 	o.observed.Resize(n, n, hi-lo)
 	for k, entry := range group.Entries {
@@ -151,6 +153,7 @@ func (r *refiner) sumBlock(o *outputs, g, lo int) *stretchSums {
 		among: make([]float64, groups), beyond: make([]float64, groups),
 	}
 	residual, trust, weight, spare := o.spare.At(0, 0), o.spare.At(1, 0), o.spare.At(2, 0), o.spare.At(3, 0)
+	credit := r.credit(o, g, lo)
 	addLeak := func(i, j int) {
 		features := make([][]float32, len(r.opts.Free[j]))
 		for f, b := range r.opts.Free[j] {
@@ -182,12 +185,9 @@ func (r *refiner) sumBlock(o *outputs, g, lo int) *stretchSums {
 			}
 			if r.opts.Robust > 0 {
 				vec.Affine(trust, trust, float32(1/r.opts.Robust), 1)
-				vec.Reciprocal(trust, trust)
+				vec.Div(trust, credit, trust)
 			} else {
-				vec.Fill(trust, 1)
-			}
-			if group.Weight != nil {
-				vec.Mul(trust, trust, group.Weight[lo:])
+				copy(trust, credit)
 			}
 			addLeak(i, j)
 			if i < r.sources {
@@ -203,6 +203,38 @@ func (r *refiner) sumBlock(o *outputs, g, lo int) *stretchSums {
 		sums.noiseShape[g] += vec.Dot(weight, o.noise.At(i, i))
 	}
 	return sums
+}
+
+// credit returns how far each stretch of a block counts for all pairs of outputs. It overwrites the rest of o.spare.
+func (r *refiner) credit(o *outputs, g, lo int) []float32 {
+	credit := o.spare.At(4, 0)
+	vec.Fill(credit, 1)
+	if weight := r.groups[g].Weight; weight != nil {
+		copy(credit, weight[lo:])
+	}
+	if r.opts.Robust == 0 || r.sources < 3 {
+		return credit
+	}
+	// Chance correlations cancel in the mean over all pairs, so it shows a common change that no one pair does.
+	common, residual, scale := o.spare.At(0, 0), o.spare.At(1, 0), o.spare.At(2, 0)
+	clear(common)
+	for j := range r.sources {
+		for i := range j {
+			copy(residual, o.covariance.At(i, j))
+			vec.AddScaled(residual, -float32(r.Noise[g]), o.noise.At(i, j))
+			vec.Mul(scale, o.bySource.At(i, colBare), o.bySource.At(j, colBare))
+			vec.Sqrt(scale, scale)
+			vec.MulAdd(common, residual, scale)
+		}
+	}
+	pairs := float64(r.sources * (r.sources - 1) / 2)
+	half := max(math.Sqrt(r.opts.Robust/pairs), leastCommon)
+	vec.Scale(common, common, float32(1/(half*pairs)))
+	vec.Mul(common, common, common)
+	vec.Mul(common, common, common)
+	vec.AddScalar(common, common, 1)
+	vec.Div(credit, credit, common)
+	return credit
 }
 
 // newLeak regresses the residual covariance on the source's energy. It overwrites weight and spare.
