@@ -25,6 +25,8 @@ type Model struct {
 	Curve  raster.Curve `json:"curve"`
 	// Variation holds matrices that are multiplied by their term and added to Mixing.
 	Variation map[Term][][]float64 `json:"variation,omitempty"`
+	// Blend says that an editor blended the layers, so that white is a true value and not a clipped one.
+	Blend bool `json:"blend,omitempty"`
 	// Dependence is the mean squared correlation left between the layers' patches, from 0 to 1.
 	Dependence float64 `json:"dependence"`
 }

@@ -64,13 +64,20 @@ func findOutline(s *Shots) (raster.Plane, bool) {
 	outline := raster.NewPlane(w, h)
 	vec.Affine(outline.Pix, amount.Pix, 1e6, -1e6*threshold)
 	vec.Clamp(outline.Pix, outline.Pix, 0, 1)
-	// Just inside a sharp outline the difference is already about as large as anywhere.
-	rim := outline.Blur(1.5, nil)
-	vec.Affine(rim.Pix, rim.Pix, -1, 1)
-	vec.Mul(rim.Pix, rim.Pix, outline.Pix)
-	area, inside := vec.Sum(outline.Pix), vec.Dot(outline.Pix, amount.Pix)
-	return outline, area > 50 && inside > 4*same*area && vec.Dot(rim.Pix, amount.Pix) > 0.55*inside/area*vec.Sum(rim.Pix)
+	return outline, vec.Sum(outline.Pix) > 50 && meanOn(outline, amount) > 4*same && isSharp(outline, amount)
 }
+
+// isSharp reports whether the amount is about as large as anywhere just inside the outline, and gone just outside it.
+// Lights in a dark reflection also stand out, but they glow.
+func isSharp(outline, amount raster.Plane) bool {
+	near, rim := outline.Blur(1.5, nil), raster.NewPlane(outline.W, outline.H)
+	vec.Mul(rim.Pix, near.Pix, outline.Pix)
+	vec.Sub(near.Pix, near.Pix, rim.Pix)
+	vec.Sub(rim.Pix, outline.Pix, rim.Pix)
+	return meanOn(rim, amount) > 0.55*meanOn(outline, amount) && meanOn(near, amount) < 0.1*meanOn(rim, amount)
+}
+
+func meanOn(weights, p raster.Plane) float64 { return vec.Dot(weights.Pix, p.Pix) / vec.Sum(weights.Pix) }
 
 // fitOutline finds the photo, first + t (second - first), that is uncorrelated with the outline.
 func fitOutline(s *Shots, outline raster.Plane, curve raster.Curve) *Model {
@@ -123,5 +130,5 @@ func fitOutline(s *Shots, outline raster.Plane, curve raster.Curve) *Model {
 	if math.Abs(t) > 20 {
 		return nil
 	}
-	return &Model{Mixing: [][]float64{{1, weights[0]}, {1, weights[1]}}, Curve: curve, Dependence: dependence}
+	return &Model{Mixing: [][]float64{{1, weights[0]}, {1, weights[1]}}, Curve: curve, Blend: true, Dependence: dependence}
 }

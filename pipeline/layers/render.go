@@ -44,8 +44,9 @@ type Rendering struct {
 
 type renderer struct {
 	shots    *Shots
-	curve    raster.Curve
 	tone     *raster.Tone
+	// clipping is the light from which a sample may have been clipped.
+	clipping float32
 	unmixer  *unmixer
 	repairer func() *repairer
 }
@@ -62,8 +63,11 @@ func Render(ctx context.Context, s *Shots, model *Model, opts RenderOptions) (*R
 	if err != nil {
 		return nil, err
 	}
-	r := &renderer{shots: s, curve: model.Curve, tone: model.Curve.Tone(), unmixer: u}
-	r.repairer = sync.OnceValue(func() *repairer { return newRepairer(s, u, model.Curve) })
+	r := &renderer{shots: s, tone: model.Curve.Tone(), clipping: float32(model.Curve.Decode(clipLevel)), unmixer: u}
+	if model.Blend {
+		r.clipping = math.MaxFloat32
+	}
+	r.repairer = sync.OnceValue(func() *repairer { return newRepairer(s, u, r.tone, r.clipping) })
 	out := &Rendering{Signed: r.signed()}
 	for range u.layers {
 		out.Layers = append(out.Layers, s.images[0].Blank(s.channels(), opts.Depth))
@@ -121,7 +125,7 @@ func (r *renderer) unmix(area image.Rectangle, arena *raster.Arena) [][]raster.P
 	layers := make([][]raster.Plane, s.channels())
 	for c := range layers {
 		channel := column(light, c)
-		if s.lacks(channel, absent, float32(r.curve.Decode(clipLevel)), 0, len(channel[0].Pix)) {
+		if s.lacks(channel, absent, r.clipping, 0, len(channel[0].Pix)) {
 			r.repairer().apply(channel, absent, c, area.Min, arena)
 		}
 		layers[c] = r.unmixer.apply(channel, c, area.Min, 1, arena)

@@ -15,6 +15,9 @@ import (
 // priorSide bounds the width and height of the maps of what the layers are expected to be.
 const priorSide = 160
 
+// drift scales the variance that a surprise adds to a layer. A dark layer gets little, since it would show the error most.
+const drift = 0.1
+
 // repairer predicts the samples that shots lack.
 type repairer struct {
 	shots   *Shots
@@ -27,11 +30,10 @@ type repairer struct {
 	activity []raster.Plane
 }
 
-func newRepairer(s *Shots, u *unmixer, curve raster.Curve) *repairer {
+func newRepairer(s *Shots, u *unmixer, tone *raster.Tone, clipping float32) *repairer {
 	w, h := s.copies[0].Width, s.copies[0].Height
 	k := min((max(w, h)+priorSide-1)/priorSide, w, h)
-	r := &repairer{shots: s, unmixer: u, clipping: float32(curve.Decode(clipLevel)), k: k * s.k}
-	tone := curve.Tone()
+	r := &repairer{shots: s, unmixer: u, clipping: clipping, k: k * s.k}
 	reduced := make([][]raster.Plane, len(s.copies))
 	for i, m := range s.copies {
 		reduced[i] = m.Reduce(k, tone)
@@ -114,20 +116,35 @@ func (r *repairer) apply(light, absent []raster.Plane, c int, at image.Point, ar
 			if anyLost+anyClipped == 0 {
 				continue
 			}
-			clear(b.covariance)
 			for j := range m {
-				b.layers[j], b.covariance[j*m+j] = expected[j].Pix[p], activity[j].Pix[p]
+				b.layers[j] = expected[j].Pix[p]
+			}
+			// The shot that is furthest from the continuation says what changed. A layer's usual detail may
+			// explain a small surprise, but a large one belongs to the layer that is strongest in that shot.
+			furthest, surprise := 0, float32(0)
+			for i, shot := range light {
+				off := shot.Pix[p] - b.predict(b.weigh(mixing[i*m:], p))
+				if lost[i] == 0 && (clipped[i] == 0 || off > 0) && off*off > surprise {
+					furthest, surprise = i, off*off
+				}
+			}
+			clear(b.covariance)
+			for j, weight := range b.weigh(mixing[furthest*m:], p) {
+				b.covariance[j*m+j] = activity[j].Pix[p] + drift*surprise*weight*weight*max(b.layers[j], 0.01)
 			}
 			// Beyond a shot's edge, the first layer gets all the detail that the other shots show.
 			b.covariance[0] *= float32(1 + 1000*anyLost)
+			if clipped[furthest] > 0 {
+				b.reach(b.weights, light[furthest].Pix[p])
+			}
 			for i, shot := range light {
 				if lost[i]+clipped[i] == 0 {
 					b.observe(b.weigh(mixing[i*m:], p), shot.Pix[p])
 				}
 			}
 			for i, shot := range light {
-				if clipped[i] > 0 && b.predict(b.weigh(mixing[i*m:], p)) < shot.Pix[p] {
-					b.move(b.weights, shot.Pix[p]) // white is only a lower bound, so it adds no certainty
+				if clipped[i] > 0 {
+					b.reach(b.weigh(mixing[i*m:], p), shot.Pix[p])
 				}
 			}
 			for i, shot := range light {
@@ -180,6 +197,13 @@ func (b *belief) observe(weights []float32, value float32) {
 		for k, other := range b.gain {
 			b.covariance[j*m+k] -= gain * other * scale
 		}
+	}
+}
+
+// reach raises the weighted sum of the layers to at least value. White is only a lower bound, so it adds no certainty.
+func (b *belief) reach(weights []float32, value float32) {
+	if b.predict(weights) < value {
+		b.move(weights, value)
 	}
 }
 
