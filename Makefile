@@ -1,10 +1,11 @@
 GO      ?= go
 LINT    ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PEERS   ?= $(HOME)/.cache/imgsep-peers
 # With nodynamic, the HEIC and AVIF decoders never load a system library, so the binary is static.
 BUILD    = -trimpath -tags nodynamic -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build install test test-race test-arm64 test-cluster lint bench dist clean
+.PHONY: build install test test-race test-arm64 test-cluster lint bench bench-peers pictures dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build $(BUILD) -o imgsep ./cmd/imgsep
@@ -29,8 +30,20 @@ test-cluster: build
 lint:
 	$(LINT) run ./...
 
-bench:
-	$(GO) run ./cmd/bench
+# "make bench ARGS=--help" shows how to pick cases and sizes.
+bench: build
+	$(GO) run -tags nodynamic ./cmd/bench $(ARGS)
+
+# Puts scikit-learn and scikit-image beside imgsep. Needs micromamba, or a PEERS that has them.
+bench-peers: build $(PEERS)/bin/python
+	$(GO) run -tags nodynamic ./cmd/bench --python $(PEERS)/bin/python $(ARGS)
+
+$(PEERS)/bin/python:
+	micromamba create --yes --quiet --prefix $(PEERS) --channel conda-forge scikit-learn scikit-image pillow tifffile imagecodecs
+
+# Makes the README's pictures from the samples.
+pictures:
+	$(GO) run ./cmd/pictures docs
 
 dist:
 	.ci/dist "$(VERSION)" $(BUILD)

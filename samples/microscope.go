@@ -20,11 +20,18 @@ func Slide(ctx context.Context, size image.Point) (*Scene, error) {
 // Dyes returns one 16-bit image of drawn cells whose four channels leak into each other, with photon noise and
 // a camera's offset. The truths are the dyes, without the offset: nuclei, membranes, vesicles and fibres.
 func Dyes(ctx context.Context, size image.Point) (*Scene, error) {
+	return DyesMixedBy(ctx, size, [][]float64{{1, 0.12, 0, 0}, {0.45, 1, 0.18, 0}, {0.1, 0.4, 1, 0.15}, {0, 0.08, 0.5, 1}})
+}
+
+// DyesMixedBy is Dyes with a channel for each row of the square matrix mixing. Every four dyes mark other cells.
+func DyesMixedBy(ctx context.Context, size image.Point, mixing [][]float64) (*Scene, error) {
 	s := newStudio(ctx, size, image.Pt(512, 512))
-	scene := &Scene{Mixing: [][]float64{{1, 0.12, 0, 0}, {0.45, 1, 0.18, 0}, {0.1, 0.4, 1, 0.15}, {0, 0.08, 0.5, 1}}}
+	scene := &Scene{Mixing: mixing}
+	parts := []func(cell, canvas){cell.nucleus, cell.membrane, cell.vesicles, cell.fibres}
 	var dyes []mix.Source
-	for _, part := range []func(cell, canvas){cell.nucleus, cell.membrane, cell.vesicles, cell.fibres} {
-		dye := s.render(raster.New(s.size.X, s.size.Y, 1, raster.Uint16), mix.Camera{}, culture(part).Blurred(0.8))
+	for i := range mixing {
+		drawn := culture(parts[i%len(parts)], i/len(parts))
+		dye := s.render(raster.New(s.size.X, s.size.Y, 1, raster.Uint16), mix.Camera{}, drawn.Blurred(0.8))
 		scene.Truths, dyes = append(scene.Truths, dye), append(dyes, mix.Picture(dye, nil))
 	}
 	const photons, offset = 4000, 0.01 // photons at white
@@ -50,9 +57,10 @@ func randomAt(p image.Point, stream uint64) *rand.Rand {
 const cellPitch = 96
 
 // culture returns the source that shows one part of every cell. A cell's place alone decides its looks, so tiles agree.
-func culture(part func(cell, canvas)) mix.Source {
+// Each field shows a different region of the culture.
+func culture(part func(cell, canvas), field int) mix.Source {
 	return func(dst []raster.Plane, at image.Point, _ *raster.Arena) {
-		p := dst[0]
+		p, at := dst[0], at.Add(image.Pt(maxSide, maxSide).Mul(field))
 		clear(p.Pix)
 		for j := at.Y/cellPitch - 1; j <= (at.Y+p.H)/cellPitch+1; j++ {
 			for i := at.X/cellPitch - 1; i <= (at.X+p.W)/cellPitch+1; i++ {
