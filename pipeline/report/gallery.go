@@ -14,7 +14,7 @@ import (
 	"imgsep/pipeline/score"
 )
 
-var previewFormat = imgio.WriteOptions{Format: imgio.PNG, Quality: 88}
+var previewFormat = imgio.WriteOptions{Format: imgio.JPEG, Quality: 88}
 
 // gallery names the figures of a page at once, and collects the work that gives them their pictures.
 type gallery struct {

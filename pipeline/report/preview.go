@@ -128,5 +128,5 @@ func WriteThumbnail(ctx context.Context, w io.Writer, images ...*raster.Image) e
 			strip.Write(square.Resize(thumbnailSide, thumbnailSide, nil), c, at, image.Rect(0, 0, thumbnailSide, thumbnailSide).Add(at), nil)
 		}
 	}
-	return imgio.Encode(ctx, w, &imgio.File{Pages: []*raster.Image{strip}}, imgio.WriteOptions{Format: imgio.PNG, Quality: 75})
+	return imgio.Encode(ctx, w, &imgio.File{Pages: []*raster.Image{strip}}, imgio.WriteOptions{Format: imgio.JPEG, Quality: 75})
 }

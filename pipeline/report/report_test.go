@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"image/png"
+	"image/jpeg"
 	"math"
 	"math/rand/v2"
 	"regexp"
@@ -142,7 +142,7 @@ func TestOddImages(t *testing.T) {
 		if err := WriteThumbnail(t.Context(), &thumbnail, m, m); err != nil {
 			t.Fatal(err)
 		}
-		if config, err := png.DecodeConfig(&thumbnail); err != nil || config.Width != 2*thumbnailSide {
+		if config, err := jpeg.DecodeConfig(&thumbnail); err != nil || config.Width != 2*thumbnailSide {
 			t.Errorf("thumbnail: %+v, %v", config, err)
 		}
 	}
