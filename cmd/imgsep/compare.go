@@ -24,9 +24,9 @@ type namedPair struct {
 
 func newCompare(ui *console) *cobra.Command {
 	var (
-		opts   pipeline.CompareOptions
-		codec  job.Codec
-		truths []string
+		opts  pipeline.CompareOptions
+		codec job.Codec
+		truth truthFlag
 	)
 	cmd := &cobra.Command{
 		Use:   "compare LAYER... --truth FILE",
@@ -39,12 +39,13 @@ values from 0 to 1.
         mean over channels
   SIR   signal-to-interference ratio in dB: the layer's own truth against the
         other truths in it; it needs two truths, and noise does not count`,
-		Example: `  imgsep compare a-layers/layer-*.png --truth scene.png --truth reflection.png
+		Example: `  imgsep compare a-layers/layer-*.png --truth scene.png reflection.png
   imgsep compare shaken-sharp.png --truth sharp.png --fit none --shift`,
 		Args: needs(math.MaxInt, "the layers to score"),
-		RunE: func(cmd *cobra.Command, layers []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			layers, truths := truth.split(args)
 			if len(truths) == 0 {
-				return usagef("compare needs --truth FILE, once for each true layer")
+				return usagef("compare needs --truth, followed by the true layers")
 			}
 			comparison, err := codec.Compare(cmd.Context(), layers, truths, opts)
 			if err != nil {
@@ -59,7 +60,7 @@ values from 0 to 1.
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&truths, "truth", nil, "a true layer in `FILE`; repeat for more")
+	truth.addTo(cmd, "a true layer in `FILE`, and any that follow it")
 	define(flags, &opts.Fit, "fit", oneOf(pipeline.FitGain, pipeline.FitNone), "`gain|none`: gain first fits one gain and offset a layer (default gain)")
 	flags.BoolVar(&opts.Shift, "shift", false, "first move each layer onto its truth, as blind deblurring needs")
 	define(flags, &opts.Margin, "margin", between(0, math.MaxInt32), "leave out a border of `N` pixels")

@@ -104,8 +104,9 @@ func newDeblur(ui *console) *cobra.Command {
 		scoring  scoringFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "deblur IMAGE",
-		Short: "Sharpen a shaken or out-of-focus photo",
+		Use:        "deblur IMAGE",
+		Short:      "Sharpen a shaken or out-of-focus photo",
+		SuggestFor: []string{"sharpen", "unblur", "restore"},
 		Long: `Sharpen a shaken or out-of-focus photo. The blur, its size and the noise are
 found from the photo. A photo that is sharp already comes back as it was.
 
@@ -114,22 +115,28 @@ For many photos, use: imgsep batch DIR --job deblur`,
   imgsep deblur shaken.jpg -o sharp.jpg --region 800,600,900,700
   imgsep deblur shaken.jpg --save-kernel blur.png --report
   imgsep deblur car.png --motion 21,0`,
-		Args: needs(1, "one image (for a folder: imgsep batch DIR --job deblur)"),
-		RunE: func(cmd *cobra.Command, inputs []string) error {
-			if err := cmp.Or(files.formatFromOutput(), refuseFolders(inputs, " --job deblur")); err != nil {
+		Args: needs(1, "one image; -o names the output, and a folder is done by: imgsep batch DIR --job deblur"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := files.formatFromOutput(); err != nil {
 				return err
 			}
 			deblurring, drawnOn, err := settings.job(files.Codec)
 			if err != nil {
 				return err
 			}
-			plan, err := deblurring.Plan(inputs)
+			task := scoring.task(args, drawnOn, files.force)
+			if err := cmp.Or(cmd.Args(cmd, task.Inputs), refuseFolders(task.Inputs, " --job deblur")); err != nil {
+				return err
+			}
+			if len(task.Truths) > 1 {
+				return usagef("deblur takes one --truth, the sharp image")
+			}
+			plan, err := deblurring.Plan(task.Inputs)
 			if err != nil {
 				return err
 			}
-			task := scoring.task(inputs, drawnOn, files.force)
 			if task.Output = files.output; namesFolder(task.Output) {
-				task.Output = filepath.Join(task.Output, store.Stem(inputs[0])+"-sharp"+plan.Extension)
+				task.Output = filepath.Join(task.Output, store.Stem(task.Inputs[0])+"-sharp"+plan.Extension)
 			}
 			deblurring.KernelPath = func(string) string { return settings.saveKernel }
 

@@ -37,7 +37,11 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	ui := &console{out: stdout, err: stderr}
 	root := newRoot(ui)
 	root.SetArgs(args)
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, _, _ := root.Find(args) // an unknown command is reported when it is executed
+	err := refuseSingleDashes(cmd, args)
+	if err == nil {
+		cmd, err = root.ExecuteContextC(ctx)
+	}
 	if err == nil {
 		return exitDone
 	}
@@ -51,6 +55,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			command = "deblur"
 		}
 		err = fmt.Errorf("a command must come first, as in: imgsep %s %s", command, strings.Join(args, " "))
+	}
+	if cmd == root && len(args) > 0 && args[0] == "version" {
+		err = errors.New("the version is shown by: imgsep --version")
 	}
 	status := exitFailed
 	if known, ok := errors.AsType[statusError](err); ok {

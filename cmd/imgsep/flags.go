@@ -46,20 +46,29 @@ func (f *fileFlags) check() error {
 	return nil
 }
 
+// checkFolder is check for a command whose output is a folder.
+func (f *fileFlags) checkFolder() error {
+	if imgio.FormatOf(f.output) != "" && !namesFolder(f.output) {
+		return usagef("-o names a folder here, and %s looks like an image; --format chooses the kind of file, and %[1]s/ is a folder", f.output)
+	}
+	return f.check()
+}
+
 // scoringFlags say how the result of a single job is judged and shown.
 type scoringFlags struct {
-	truths []string
+	truths truthFlag
 	report bool
 }
 
 func (f *scoringFlags) addTo(cmd *cobra.Command, truthUsage string) {
-	cmd.Flags().StringArrayVar(&f.truths, "truth", nil, truthUsage)
+	f.truths.addTo(cmd, truthUsage)
 	cmd.Flags().BoolVar(&f.report, "report", false, "also write a web page that shows the result")
 }
 
-// task returns the task, still without its output, in which inputs, truths and the files drawnOn are safe.
-func (f *scoringFlags) task(inputs, drawnOn []string, force bool) job.Task {
-	return job.Task{Inputs: inputs, Truths: f.truths, Report: f.report, Guard: store.NewGuard(force, slices.Concat(inputs, f.truths, drawnOn))}
+// task returns the task of args, still without its output, in which inputs, truths and the files drawnOn are safe.
+func (f *scoringFlags) task(args, drawnOn []string, force bool) job.Task {
+	inputs, truths := f.truths.split(args)
+	return job.Task{Inputs: inputs, Truths: truths, Report: f.report, Guard: store.NewGuard(force, slices.Concat(inputs, truths, drawnOn))}
 }
 
 func addReadFlags(cmd *cobra.Command, opts *imgio.ReadOptions) {
@@ -71,6 +80,14 @@ func addDepthFlag(flags *pflag.FlagSet, depth *raster.Depth) {
 		choice, err := oneOf("8", "16", "32")(text)
 		return map[string]raster.Depth{"8": raster.Uint8, "16": raster.Uint16, "32": raster.Float32}[choice], err
 	}, "write `8|16|32` bits a sample; 32 is float (default: as the first input)")
+}
+
+// checkDepth refuses a depth that the chosen format would lower.
+func checkDepth(depth raster.Depth, format imgio.Format) error {
+	if most := map[imgio.Format]raster.Depth{imgio.JPEG: raster.Uint8, imgio.PNG: raster.Uint16}[format]; most != 0 && depth > most {
+		return usagef("--format %s holds at most %d bits a sample; for --depth %d, choose tiff", format, most, depth)
+	}
+	return nil
 }
 
 // complete makes the shell offer choices as the values of a flag.

@@ -77,7 +77,7 @@ func (f *folderFlags) out(source string) string {
 // prepare finds the truths of jobs, and returns their batch, still without its work.
 // No input of any job, and none of the files drawnOn, can be overwritten in it.
 func (f *folderFlags) prepare(ui *console, source string, jobs []batch.Job, drawnOn []string) (batch.Batch, error) {
-	if err := f.check(); err != nil {
+	if err := f.checkFolder(); err != nil {
 		return batch.Batch{}, err
 	}
 	if f.minPSNR != nil && f.truth == "" {

@@ -27,11 +27,12 @@ One source with --matrix 1 comes out unchanged, which converts a file.`,
   imgsep mix room.png street.png --matrix "0.6,0.4;0.6,0.1" --light --blur 0,2 --noise 0.004
   imgsep mix photo.heic --matrix 1 --format tiff`,
 		Args: needs(math.MaxInt, "the images to mix"),
-		RunE: func(cmd *cobra.Command, sources []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			sources := expand(args)
 			if len(opts.Matrix) == 0 || len(opts.Matrix[0]) != len(sources) {
 				return usagef(`mix needs a --matrix with a column for each source, here %d; for two, as in "0.7,0.3;0.4,0.6"`, len(sources))
 			}
-			if err := files.check(); err != nil {
+			if err := cmp.Or(files.checkFolder(), checkDepth(opts.Depth, files.Write.Format)); err != nil {
 				return err
 			}
 			record, paths, err := job.Mixing{Codec: files.Codec, Options: opts}.Run(cmd.Context(), job.Task{

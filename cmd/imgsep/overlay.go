@@ -22,8 +22,9 @@ type overlayFlags struct {
 func newOverlay(ui *console) *cobra.Command {
 	var f overlayFlags
 	cmd := &cobra.Command{
-		Use:   "overlay DIR|IMAGE...",
-		Short: "Remove a logo or caption that many photos share",
+		Use:        "overlay DIR|IMAGE...",
+		Short:      "Remove a logo or caption that many photos share",
+		SuggestFor: []string{"watermark", "logo"},
 		Long: `Remove a translucent logo or caption that is burnt into your photos at one place.
 It is found from about ten or more different photos, and saved as overlay.png,
 which --from applies to further photos, even one.
@@ -33,7 +34,7 @@ Bad files, a second run, --truth and the report behave as in batch.`,
   imgsep overlay photos/ --format jpeg -o clean
   imgsep overlay new.jpg --from photos-out/overlay.png`,
 		Args: needs(math.MaxInt, "a folder of photos, or the photos"),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.do(cmd.Context(), ui, args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return f.do(cmd.Context(), ui, expand(args)) },
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&f.from, "from", "", "remove the overlay in an earlier `overlay.png`")
@@ -92,7 +93,9 @@ func (f *overlayFlags) find(args []string) ([]batch.Job, string, error) {
 
 // search finds the overlay and writes it to path, unless an earlier run did.
 func (f *overlayFlags) search(ctx context.Context, ui *console, b batch.Batch, jobs []batch.Job, path string) error {
+	spinner := ui.showActivity("Finding the overlay")
 	row, err := b.Once(ctx, jobs, path, job.OverlaySearch{Codec: f.Codec, Folder: b.Source}.Do)
+	spinner.close()
 	if err != nil {
 		return err
 	}

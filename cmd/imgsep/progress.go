@@ -15,16 +15,34 @@ type progress struct {
 	finish func()
 }
 
-// showProgress starts a bar of total steps if standard error is a terminal. Warnings appear above it until it is closed.
+// showProgress starts a bar of total steps.
 func (c *console) showProgress(label string, total int, counter decor.Decorator) *progress {
+	if total == 0 {
+		return nil
+	}
+	start := time.Now()
+	left := decor.Any(func(s decor.Statistics) string {
+		if s.Current == 0 {
+			return "" // there is nothing yet to judge by
+		}
+		return (time.Since(start) / time.Duration(s.Current) * time.Duration(s.Total-s.Current)).Round(time.Second).String() + " left"
+	})
+	return c.show(total, mpb.BarStyle(), mpb.PrependDecorators(decor.Name(label+" "), counter), mpb.AppendDecorators(left))
+}
+
+// showActivity starts a spinner with the time so far, for work that cannot tell how much is left.
+func (c *console) showActivity(label string) *progress {
+	return c.show(0, mpb.SpinnerStyle(), mpb.BarWidth(1), mpb.PrependDecorators(decor.Name(label)), mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO)))
+}
+
+// show returns nil unless standard error is a terminal. Warnings appear above the progress until it is closed.
+func (c *console) show(total int, style mpb.BarFillerBuilder, options ...mpb.BarOption) *progress {
 	terminal, ok := c.err.(*os.File)
-	if c.quiet || total == 0 || !ok || !term.IsTerminal(int(terminal.Fd())) {
+	if c.quiet || !ok || !term.IsTerminal(int(terminal.Fd())) {
 		return nil
 	}
 	bars := mpb.New(mpb.WithOutput(terminal), mpb.WithWidth(40), mpb.WithRefreshRate(200*time.Millisecond))
-	bar := bars.AddBar(int64(total), mpb.BarRemoveOnComplete(),
-		mpb.PrependDecorators(decor.Name(label+" "), counter),
-		mpb.AppendDecorators(decor.AverageETA(decor.ET_STYLE_GO), decor.Name(" left")))
+	bar := bars.New(int64(total), style, append(options, mpb.BarRemoveOnComplete())...)
 	c.err = bars
 	return &progress{Bar: bar, finish: func() {
 		bar.Abort(true)

@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -52,27 +50,4 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 these images cannot be separated
 		cmd.Flags().SortFlags = false
 	}
 	return root
-}
-
-// refuseFolders points a user who gave a folder as an image to batch, with flags.
-func refuseFolders(inputs []string, flags string) error {
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && info.IsDir() {
-			return fmt.Errorf("%s is a folder; name the images in it, or do them all with: imgsep batch %[1]s%s", input, flags)
-		}
-	}
-	return nil
-}
-
-// needs returns the check that a command has from one to most arguments, which what describes.
-func needs(most int, what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return usagef("%s needs %s", cmd.Name(), what)
-		}
-		if len(args) > most {
-			return usagef("%s takes %s, and was given %d", cmd.Name(), what, len(args))
-		}
-		return nil
-	}
 }

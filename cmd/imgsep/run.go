@@ -44,8 +44,8 @@ func (f *separationFlags) addTo(cmd *cobra.Command) {
 // job returns the job that the flags describe, and the files that it draws on beside its images.
 func (f *separationFlags) job(codec job.Codec) (job.Separation, []string, error) {
 	separation := job.Separation{Codec: codec, Options: f.options}
-	if f.from == "" {
-		return separation, nil, nil
+	if err := checkDepth(f.options.Depth, codec.Write.Format); err != nil || f.from == "" {
+		return separation, nil, err
 	}
 	path := store.ResultPath(f.from)
 	var err error
@@ -60,8 +60,9 @@ func newRun(ui *console) *cobra.Command {
 		scoring  scoringFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "run IMAGE...",
-		Short: "Separate images into the layers that are mixed in them",
+		Use:        "run IMAGE...",
+		Short:      "Separate images into the layers that are mixed in them",
+		SuggestFor: []string{"separate", "unmix", "split"},
 		Long: `Separate images into the layers that are mixed in them, and write layer-1.png,
 layer-2.png... and result.json into a folder.
 
@@ -81,17 +82,22 @@ Without --mode, photo, moving and channels are told apart from the inputs.`,
   imgsep run field-2.tif --from field-1-layers/result.json
   imgsep run a.png b.png --truth scene.png --report`,
 		Args: needs(math.MaxInt, "the images to separate"),
-		RunE: func(cmd *cobra.Command, inputs []string) error {
-			if err := cmp.Or(files.check(), refuseFolders(inputs, "")); err != nil {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := files.checkFolder(); err != nil {
 				return err
 			}
 			separation, drawnOn, err := settings.job(files.Codec)
 			if err != nil {
 				return err
 			}
-			task := scoring.task(inputs, drawnOn, files.force)
-			task.Output = cmp.Or(files.output, store.Stem(inputs[0])+"-layers")
+			task := scoring.task(args, drawnOn, files.force)
+			if err := refuseFolders(task.Inputs, ""); err != nil {
+				return err
+			}
+			task.Output = cmp.Or(files.output, store.Stem(task.Inputs[0])+"-layers")
+			spinner := ui.showActivity("Separating")
 			record, outcome, err := separation.Run(cmd.Context(), task)
+			spinner.close()
 			if err != nil {
 				return err
 			}
@@ -101,7 +107,7 @@ Without --mode, photo, moving and channels are told apart from the inputs.`,
 	}
 	cmd.Flags().SortFlags = false
 	settings.addTo(cmd)
-	scoring.addTo(cmd, "score the layers against a true layer in `FILE`; repeat for more")
+	scoring.addTo(cmd, "score the layers against a true layer in `FILE`, and any that follow it")
 	files.addTo(cmd, "the `DIR` to write into (default ./<first image>-layers)")
 	return cmd
 }

@@ -87,10 +87,11 @@ func parseNumbers(text string) ([]float64, error) {
 	return numbers, nil
 }
 
-// parseMatrix reads rows that semicolons part.
+// parseMatrix reads rows that semicolons part, or that stand in brackets as in result.json and NumPy.
 func parseMatrix(text string) ([][]float64, error) {
 	var matrix [][]float64
-	for line := range strings.SplitSeq(strings.TrimRight(text, "; "), ";") {
+	text = strings.NewReplacer("[", "", "]", ";").Replace(text)
+	for line := range strings.SplitSeq(strings.TrimRight(text, "; \t\r\n"), ";") {
 		row, err := parseNumbers(line)
 		if err != nil {
 			return nil, err

@@ -72,6 +72,14 @@ func (c Codec) optionsFor(content *imgio.File) imgio.WriteOptions {
 	return c.options(len(content.Pages), content.Pages[0].Channels, content.Pages[0].Depth)
 }
 
+// checkFit refuses, before any work, an input whose like cannot be written in the chosen format.
+func (c Codec) checkFit(path string, input *imgio.File) error {
+	if err := input.Fits(c.optionsFor(input).Format); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
 // numbered returns the file, such as layer-1.png, that holds content.
 func (c Codec) numbered(kind string, index int, content *imgio.File) store.File {
 	opts := c.optionsFor(content)

@@ -26,6 +26,9 @@ func (m Mixing) Run(ctx context.Context, task Task) (*store.Mixtures, []string, 
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := m.checkFit(task.Inputs[0], inputs[0]); err != nil {
+		return nil, nil, err
+	}
 	mixtures := make([]imgio.File, len(m.Options.Matrix))
 	for page := range inputs[0].Pages {
 		sources := make([]*raster.Image, len(inputs))

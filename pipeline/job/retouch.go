@@ -47,6 +47,9 @@ func (r retouching) do(ctx context.Context, task Task) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	if err := r.checkFit(task.Inputs[0], inputs[0]); err != nil {
+		return Outcome{}, err
+	}
 	output, first, err := r.apply(inputs[0])
 	if err != nil {
 		return Outcome{}, fmt.Errorf("%s: %w", task.Inputs[0], err)

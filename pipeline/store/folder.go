@@ -40,13 +40,15 @@ func (f Folder) path(name string) string { return filepath.Join(f.Dir, name) }
 // journalName is where the manifest stands while files are being swapped and there is no record.
 func (f Folder) journalName() string { return "." + f.RecordName + ".pending" }
 
-// earlier returns the files of the result that is in the folder now, and whether it was made from the same inputs.
+// earlier returns the files of the result that is in the folder now, and whether it may be replaced: it
+// was made from the same inputs, or is only the record of a try that gave no layers.
 func (f Folder) earlier() (names []string, ours bool) {
 	for _, name := range []string{f.journalName(), f.RecordName} {
 		var m Manifest
 		if ReadRecord(f.path(name), &m) == nil {
 			elsewhere := func(name string) bool { return name != filepath.Base(name) }
-			return slices.DeleteFunc(m.Files, elsewhere), m.Origin == Origin(f.Dir, f.Inputs)
+			fruitless := m.Origin != "" && len(m.Files) == 0
+			return slices.DeleteFunc(m.Files, elsewhere), fruitless || m.Origin == Origin(f.Dir, f.Inputs)
 		}
 	}
 	return nil, false

@@ -1,13 +1,15 @@
 package store
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxRecord is far more than any record holds. It keeps a wrong file from filling memory.
@@ -15,26 +17,38 @@ const maxRecord = 64 << 20
 
 // ReadRecord fills record from the file at path. Errors name the file.
 func ReadRecord(path string, record Record) error {
-	file, err := os.Open(path)
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("%s: %w", path, cause.Err)
+	text, err := readText(path)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, cause(err))
 	}
-	defer file.Close()
-	text := bufio.NewReader(io.LimitReader(file, maxRecord))
-	if start, _ := text.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
-		_, _ = text.Discard(len(start)) // just peeked
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return fmt.Errorf("%s is not a record of imgsep, such as the %s that run writes", path, ResultName)
 	}
-	err = json.NewDecoder(text).Decode(record)
-	switch version := record.manifest().Version; {
-	case version > Version:
+	err = json.Unmarshal(text, record)
+	line := func(offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+	if version := record.manifest().Version; version > Version {
 		return fmt.Errorf("%s was written by a newer imgsep (format %d; this one reads up to %d)", path, version, Version)
-	case err != nil:
-		return fmt.Errorf("%s is damaged or is not a record of imgsep: %w", path, err)
-	case version < 1:
+	} else if err == nil && version < 1 {
 		return fmt.Errorf("%s is not a record of imgsep: it has no version", path)
+	}
+	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("%s is damaged at line %d: %w", path, line(fault.Offset), err)
+	}
+	if fault, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s is damaged at line %d: it has a %s where %s is needed", path, line(fault.Offset), fault.Value, fault.Type)
+	}
+	if err != nil {
+		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return nil
 }
 
-// byteOrderMark is what editors on Windows put before UTF-8.
-const byteOrderMark = "\uFEFF"
+// readText also takes a byte order mark and UTF-16, which Notepad and PowerShell's > write.
+func readText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(transform.NewReader(io.LimitReader(file, maxRecord), unicode.BOMOverride(transform.Nop)))
+}

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"imgsep/pipeline"
 	"imgsep/pipeline/verdict"
@@ -39,8 +41,15 @@ type Mixtures struct {
 // ReadCalibration returns what an earlier run found, from its result.json.
 func ReadCalibration(path string) (*pipeline.Record, error) {
 	var result Result
-	if err := ReadRecord(path, &result); err != nil {
+	var weights struct { // a null would pass for 0 in result
+		Manifest
+		Mixing [][]*float64 `json:"mixing"`
+	}
+	if err := cmp.Or(ReadRecord(path, &result), ReadRecord(path, &weights)); err != nil {
 		return nil, err
+	}
+	if slices.Contains(slices.Concat(weights.Mixing...), nil) {
+		return nil, fmt.Errorf("%s is damaged: its mixing has a null where a number is needed", path)
 	}
 	if result.Verdict == verdict.Inseparable || len(result.Mixing) == 0 {
 		return nil, fmt.Errorf("%s holds no separation to apply again", path)

@@ -121,10 +121,16 @@ func writeError(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	} else if cause, ok := errors.AsType[*os.LinkError](err); ok {
-		err = cause.Err
+	return fmt.Errorf("cannot write %s: %w", path, cause(err))
+}
+
+// cause returns an error of the file system without its operation and path.
+func cause(err error) error {
+	if fault, ok := errors.AsType[*fs.PathError](err); ok {
+		return fault.Err
 	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
+	if fault, ok := errors.AsType[*os.LinkError](err); ok {
+		return fault.Err
+	}
+	return err
 }
