@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"path/filepath"
@@ -36,15 +37,20 @@ func pictures(paths []string, images []*raster.Image) []report.Picture {
 	return all
 }
 
-// page returns the file name that shows view, and that will lie in the folder dir.
-func page(dir, name string, view report.Job) store.File {
+// seenFrom returns view with links that lead from the folder dir.
+func seenFrom(dir string, view report.Job) report.Job {
 	for _, list := range []*[]report.Picture{&view.Inputs, &view.Outputs, &view.Truths} {
 		*list = slices.Clone(*list)
 		for i, picture := range *list {
 			(*list)[i].Link = store.Relative(dir, picture.Link)
 		}
 	}
-	return store.File{Name: name, Write: func(ctx context.Context, w io.Writer) error { return report.WriteJob(ctx, w, view) }}
+	return view
+}
+
+// page returns the file name that shows view, and that will lie in the folder dir.
+func page(dir, name string, view report.Job) store.File {
+	return store.File{Name: name, Write: func(ctx context.Context, w io.Writer) error { return report.WriteJob(ctx, w, seenFrom(dir, view)) }}
 }
 
 // list writes the task's page and thumbnail for a batch, if it is in one, and adds them to outcome.
@@ -55,12 +61,10 @@ func (t Task) list(ctx context.Context, view report.Job, outcome *Outcome) error
 	}
 	dir := filepath.Dir(l.Page)
 	view.Name, view.Index = l.Name, store.Relative(dir, l.Index)
-	shown := []*raster.Image{view.Inputs[0].Image}
-	for _, output := range view.Outputs {
-		shown = append(shown, output.Image)
+	var page, thumbnail bytes.Buffer
+	if err := report.WriteListed(ctx, &page, &thumbnail, seenFrom(dir, view)); err != nil {
+		return err
 	}
 	outcome.Files = append(outcome.Files, l.Page, l.Thumbnail)
-	return store.Put(ctx, page(dir, l.Page, view), store.File{Name: l.Thumbnail, Write: func(ctx context.Context, w io.Writer) error {
-		return report.WriteThumbnail(ctx, w, shown...)
-	}})
+	return store.Put(ctx, store.Bytes(l.Page, page.Bytes()), store.Bytes(l.Thumbnail, thumbnail.Bytes()))
 }

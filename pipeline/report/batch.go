@@ -25,7 +25,7 @@ type Row struct {
 	// Score is nil for a job without a truth.
 	Score   *Score
 	Seconds float64
-	// Page and Thumbnail are the paths of what WriteJob and WriteThumbnail wrote, relative to the table; "" for none.
+	// Page and Thumbnail are the paths of what WriteListed wrote, relative to the table; "" for none.
 	Page, Thumbnail string
 }
 

@@ -98,8 +98,8 @@ func writeSite(t *testing.T) string {
 	t.Helper()
 	job := sampleJob(t, image.Point{})
 	job.Index = "index.html"
-	var thumbnail strings.Builder
-	if err := WriteThumbnail(t.Context(), &thumbnail, job.Inputs[0].Image, job.Outputs[0].Image, job.Outputs[1].Image); err != nil {
+	var page, thumbnail strings.Builder
+	if err := WriteListed(t.Context(), &page, &thumbnail, job); err != nil {
 		t.Fatal(err)
 	}
 	name := strings.NewReplacer(":", "", "<", "", ">", "", `"`, "", "?", "").Replace(awkward) // legal on any system
@@ -114,7 +114,7 @@ func writeSite(t *testing.T) string {
 		batch.Rows = append(batch.Rows, row)
 	}
 	dir := t.TempDir()
-	for file, content := range map[string]string{"index.html": batchPage(t, batch), name + ".html": jobPage(t, job), name + ".jpg": thumbnail.String()} {
+	for file, content := range map[string]string{"index.html": batchPage(t, batch), name + ".html": page.String(), name + ".jpg": thumbnail.String()} {
 		if err := os.WriteFile(filepath.Join(dir, file), []byte(content), 0o644); err != nil {
 			t.Fatal(err)
 		}

@@ -60,6 +60,7 @@ func (g *gallery) add(pictures []Picture) [][]*figure {
 		g.work = append(g.work, func() error {
 			planes := preview(m, g.side, g.brighten)
 			for c, f := range all[i] {
+				f.square = middleSquare(planes[c*n:][:n])
 				if err := f.embed(g.ctx, planes[c*n:][:n], g.icc, previewFormat); err != nil {
 					return err
 				}

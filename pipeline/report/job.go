@@ -65,6 +65,8 @@ type figure struct {
 	Width, Height          int
 	// Before is the ID of the input that the slider sets against an output.
 	Before string
+	// square is its part of a thumbnail.
+	square []raster.Plane
 }
 
 // scored is an output beside its truth.
@@ -98,6 +100,24 @@ type jobView struct {
 
 // WriteJob writes the page of one job to w, as a single file.
 func WriteJob(ctx context.Context, w io.Writer, job Job) error {
+	view, err := newJobView(ctx, job)
+	if err != nil {
+		return err
+	}
+	return render(w, "job.html", view)
+}
+
+// WriteListed is WriteJob for a job of a batch, whose table also needs a thumbnail of the first input and the outputs.
+func WriteListed(ctx context.Context, page, thumbnail io.Writer, job Job) error {
+	view, err := newJobView(ctx, job)
+	if err != nil {
+		return err
+	}
+	shown := slices.Concat(view.Inputs[:min(len(view.Inputs), 1)], view.Outputs)
+	return cmp.Or(render(page, "job.html", view), writeThumbnail(ctx, thumbnail, shown))
+}
+
+func newJobView(ctx context.Context, job Job) (*jobView, error) {
 	view := &jobView{Job: job, Status: statusOf(job.Verdict), Plots: plots(job.Scatter)}
 	view.Brightened = slices.ContainsFunc(job.Inputs, func(p Picture) bool { return isMeasurement(p.Image) })
 	g := gallery{ctx: ctx, icc: job.ICC, brighten: view.Brightened, channelNames: job.ChannelNames, side: largeSide}
@@ -109,7 +129,7 @@ func WriteJob(ctx context.Context, w io.Writer, job Job) error {
 	view.Matrix = newMatrix(job, view.Inputs, view.Outputs)
 	view.pairForSlider()
 	if err := view.pairWithTruths(&g, outputs, truths); err != nil {
-		return err
+		return nil, err
 	}
 	for i, kernel := range job.Kernels {
 		if len(kernel.Pix) > 0 && i < len(job.Outputs) {
@@ -119,12 +139,12 @@ func WriteJob(ctx context.Context, w io.Writer, job Job) error {
 
 	errs := make([]error, len(g.work))
 	if err := par.Each(ctx, len(g.work), func(i int) { errs[i] = g.work[i]() }); err != nil {
-		return err
+		return nil, err
 	}
 	if err := cmp.Or(errs...); err != nil {
-		return fmt.Errorf("report: %w", err)
+		return nil, fmt.Errorf("report: %w", err)
 	}
-	return render(w, "job.html", view)
+	return view, nil
 }
 
 // pairForSlider chooses the input that best shows what each output gained.

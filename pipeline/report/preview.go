@@ -1,14 +1,9 @@
 package report
 
 import (
-	"context"
-	"errors"
-	"image"
-	"io"
 	"math"
 	"slices"
 
-	"imgsep/imgio"
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
 )
@@ -106,27 +101,4 @@ func heat(errs raster.Plane) []raster.Plane {
 		}
 	}
 	return planes
-}
-
-// thumbnailSide is twice the size at which the table shows a thumbnail, for dense screens.
-const thumbnailSide = 112
-
-// WriteThumbnail writes to w a small picture of the middle squares of images, side by side. The table has room for three.
-func WriteThumbnail(ctx context.Context, w io.Writer, images ...*raster.Image) error {
-	if len(images) == 0 {
-		return errors.New("report: a thumbnail needs an image")
-	}
-	images = images[:min(len(images), 3)]
-	strip := raster.New(len(images)*thumbnailSide, thumbnailSide, 3, raster.Uint8)
-	for i, m := range images {
-		planes := preview(m, 2*thumbnailSide, isMeasurement(images[0]))[:colours(m)]
-		side := min(planes[0].W, planes[0].H)
-		square, at := raster.NewPlane(side, side), image.Pt(i*thumbnailSide, 0)
-		for c := range strip.Channels {
-			p := planes[c%len(planes)]
-			p.Read(square, image.Pt((p.W-side)/2, (p.H-side)/2))
-			strip.Write(square.Resize(thumbnailSide, thumbnailSide, nil), c, at, image.Rect(0, 0, thumbnailSide, thumbnailSide).Add(at), nil)
-		}
-	}
-	return imgio.Encode(ctx, w, &imgio.File{Pages: []*raster.Image{strip}}, imgio.WriteOptions{Format: imgio.JPEG, Quality: 75})
 }

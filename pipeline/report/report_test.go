@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"image/jpeg"
+	"io"
 	"math"
 	"math/rand/v2"
 	"regexp"
@@ -139,10 +140,10 @@ func TestOddImages(t *testing.T) {
 			Kernels: []raster.Plane{raster.NewPlane(3, 3)}, Scatter: &pipeline.Scatter{Observed: nan, Rotated: nan}}
 		wantText(t, jobPage(t, job), ">0.00<", `class="dots" d=""`)
 		var thumbnail bytes.Buffer
-		if err := WriteThumbnail(t.Context(), &thumbnail, m, m); err != nil {
+		if err := WriteListed(t.Context(), io.Discard, &thumbnail, job); err != nil {
 			t.Fatal(err)
 		}
-		if config, err := jpeg.DecodeConfig(&thumbnail); err != nil || config.Width != 2*thumbnailSide {
+		if config, err := jpeg.DecodeConfig(&thumbnail); err != nil || config.Width != (1+m.Channels/colours(m))*thumbnailSide {
 			t.Errorf("thumbnail: %+v, %v", config, err)
 		}
 	}

@@ -24,6 +24,14 @@ type File struct {
 	Write func(ctx context.Context, w io.Writer) error
 }
 
+// Bytes returns the file that holds content.
+func Bytes(name string, content []byte) File {
+	return File{Name: name, Write: func(_ context.Context, w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	}}
+}
+
 // JSON returns the file that holds value as indented JSON.
 func JSON[T any](name string, value T) File {
 	return File{Name: name, Write: func(_ context.Context, w io.Writer) error {

@@ -16,12 +16,7 @@ import (
 	"imgsep/imgio/raster"
 )
 
-func text(name, content string) File {
-	return File{Name: name, Write: func(_ context.Context, w io.Writer) error {
-		_, err := io.WriteString(w, content)
-		return err
-	}}
-}
+func text(name, content string) File { return Bytes(name, []byte(content)) }
 
 // tree returns the content of every file below dir; a record's and a folder's are left empty.
 func tree(t *testing.T, dir string) map[string]string {
