@@ -202,18 +202,12 @@ func (f *jpegFile) samples(ycbcr bool) (*raster.Image, error) {
 	if !f.hasHuffman {
 		head = append(head, standardHuffman()...)
 	}
-	img, err := pixel.Guarded(func() (image.Image, error) {
-		// Some cameras leave out the marker at the end. A scan that is cut short still fails.
-		end := bytes.NewReader([]byte{0xff, markerEnd})
-		return jpeg.Decode(io.MultiReader(bytes.NewReader(append(head, f.coding...)), bufio.NewReaderSize(from(f.src, f.scan), 1<<16), end))
-	})
+	// Some cameras leave out the marker at the end. A scan that is cut short still fails.
+	scans, end := bufio.NewReaderSize(from(f.src, f.scan), 1<<16), bytes.NewReader([]byte{0xff, markerEnd})
+	m, err := pixel.Decode(jpeg.Decode, io.MultiReader(bytes.NewReader(append(head, f.coding...)), scans, end), matrix)
 	if kind, ok := errors.AsType[jpeg.UnsupportedError](err); ok {
 		return nil, rare("its %s", string(kind))
 	}
-	if err != nil {
-		return nil, err
-	}
-	m, err := pixel.FromImage(img, matrix)
 	if err == nil && m.Channels == 4 && !ycbcr {
 		pixel.Invert(m) // the decoder took them for Adobe's
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"image/color"
 	"io"
 	"slices"
 
@@ -115,9 +114,7 @@ func (f *pngFile) readChunk(at, size int64) error {
 	case "IHDR":
 		return f.takeHeader(body)
 	case "PLTE":
-		for ; len(body) >= 3 && len(f.palette) < 256; body = body[3:] {
-			f.palette = append(f.palette, color.NRGBA{body[0], body[1], body[2], 255})
-		}
+		f.palette = pixel.PaletteOf(body)
 	case "acTL":
 		if len(body) == 8 && binary.BigEndian.Uint32(body) > 1 {
 			return errAnimation

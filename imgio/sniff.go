@@ -36,7 +36,13 @@ func signatures() []signature {
 		{start: "MM\x00*", format: TIFF, open: openTIFF},
 		{start: "II+\x00", format: TIFF, open: openTIFF},
 		{start: "MM\x00+", format: TIFF, open: openTIFF},
+		{start: "RIFF????WEBP", format: WebP, open: openWebP},
+		{start: "GIF8?a", format: GIF, open: openGIF},
+		{start: "BM?????????????\x00\x00\x00", format: BMP, open: openBMP},
+		{start: "????ftypavif", format: AVIF, open: openHEIF},
 		{start: "????ftypavis", refusal: errAnimation},
+		{start: "????ftyphei", format: HEIC, open: openHEIF},
+		{start: "????ftypmif", format: HEIC, open: openHEIF},
 		{start: "????ftyp", refusal: refusal("it is a video: save its frames as images, as with `ffmpeg -i FILE frame%d.png`")},
 		{start: "%PDF", refusal: refusal("it is a PDF: extract its images, as with `pdfimages -all FILE page`")},
 		{start: "ZISRAWFILE", refusal: errMicroscope},         // Zeiss CZI

@@ -192,10 +192,9 @@ func (t *tiffImage) readJPEG(m *raster.Image, area image.Rectangle, data *io.Sec
 	if err != nil {
 		return err
 	}
-	for c := range m.Channels {
-		for y := range area.Dy() {
-			copy(m.U8[m.Offset(c, area.Min.X, area.Min.Y+y):][:area.Dx()], block.U8[block.Offset(c, 0, y):])
-		}
+	if block.Bounds().Size() != area.Size() {
+		block = block.Crop(area.Sub(area.Min))
 	}
+	pixel.Paste(m, block, area.Min)
 	return nil
 }

@@ -51,7 +51,7 @@ func pressOf(profile []byte) *icc.Pipeline {
 
 // FromLab returns the sRGB image of the CIELAB samples of a TIFF file, whose a* and b* are signed.
 func FromLab(m *raster.Image) *raster.Image {
-	out, toSRGB := m.Blank(3, 0), icc.NewLABtosRGB(icc.XYZType{X: 0.9642, Y: 1, Z: 0.8249}, true, false)
+	out, toSRGB := m.Blank(3, 0), icc.NewLABtosRGB(icc.XYZType{X: d50[0], Y: d50[1], Z: d50[2]}, true, false)
 	signed := func(v float64) float64 {
 		v *= 256 * float64(m.White) / float64(m.White+1)
 		if v > 127.999 {

@@ -25,6 +25,9 @@ type Space struct {
 // The primaries of sRGB (IEC 61966-2-1), adapted to D50 as in its ICC profile.
 var srgbPrimaries = [3]triple{{0.43607, 0.22249, 0.01392}, {0.38515, 0.71687, 0.09708}, {0.14307, 0.06061, 0.71410}}
 
+// d50 is the white of profiles.
+var d50 = triple{0.9642, 1, 0.8249}
+
 // WithCurve returns the space with the primaries of sRGB and the given tone curve.
 func WithCurve(decode func(float64) float64) *Space {
 	s := &Space{light: func(_ int, v float64) float64 { return decode(v) }, primaries: srgbPrimaries, additive: true}

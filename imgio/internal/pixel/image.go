@@ -3,6 +3,7 @@ package pixel
 import (
 	"fmt"
 	"image"
+	"io"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
@@ -29,7 +30,7 @@ func FromImage(img image.Image, k Matrix) (*raster.Image, error) {
 		m.Alpha = SplitAlpha(unpack(src.A, src.AStride, 1, 8), 0).Alpha
 		return m, nil
 	case *image.Gray:
-		return k.fullRange(unpack(src.Pix, src.Stride, 1, 8)), nil
+		return unpack(src.Pix, src.Stride, 1, 8), nil
 	case *image.Paletted:
 		return unpack(src.Pix, src.Stride, 1, 8), nil
 	case *image.CMYK:
@@ -52,15 +53,13 @@ func straight(premultiplied *raster.Image) *raster.Image {
 	return m
 }
 
-// fullRange brings an 8-bit grey image of luma to 0..255, in place.
-func (k Matrix) fullRange(m *raster.Image) *raster.Image {
-	if k.Limited {
-		black, scale := k.luma()
-		for i, v := range m.U8 {
-			m.U8[i] = uint8(min(float32(max(v, black)-black)*scale+0.5, 255))
-		}
+// Decode runs the decoder of another module, and converts its result as FromImage does.
+func Decode(decode func(io.Reader) (image.Image, error), r io.Reader, k Matrix) (*raster.Image, error) {
+	img, err := Guarded(func() (image.Image, error) { return decode(r) })
+	if err != nil {
+		return nil, err
 	}
-	return m
+	return FromImage(img, k)
 }
 
 // Guarded runs a decoder of another module, and reports its panic on damaged data as an error.

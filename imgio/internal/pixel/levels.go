@@ -39,6 +39,14 @@ func invert[T sample](values []T, white T) {
 // Palette holds the colours that the values of an 8-bit index image stand for.
 type Palette []color.NRGBA
 
+// PaletteOf returns the palette of at most 256 triples of red, green and blue.
+func PaletteOf(table []byte) (p Palette) {
+	for ; len(table) >= 3 && len(p) < 256; table = table[3:] {
+		p = append(p, color.NRGBA{table[0], table[1], table[2], 255})
+	}
+	return p
+}
+
 // Grey reports whether p holds no colour.
 func (p Palette) Grey() bool {
 	return !slices.ContainsFunc(p, func(c color.NRGBA) bool { return c.R != c.G || c.R != c.B })

@@ -55,14 +55,15 @@ func turn[T sample](samples []T, w, h int, o Orientation) {
 		par.Spans(h, turnBlock, func(lo, hi int) {
 			for x := 0; x < w; x += turnBlock {
 				for y := lo; y < hi; y++ {
-					gather(plane[y*w+x:y*w+min(x+turnBlock, w)], stored, origin+x*across+y*down, across)
+					Gather(plane[y*w+x:y*w+min(x+turnBlock, w)], stored, origin+x*across+y*down, across)
 				}
 			}
 		})
 	}
 }
 
-func gather[T sample](dst, src []T, at, step int) {
+// Gather fills dst with the values of src from at on, step apart.
+func Gather[T sample](dst, src []T, at, step int) {
 	for i := range dst {
 		dst[i] = src[at]
 		at += step

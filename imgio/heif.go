@@ -1,0 +1,102 @@
+package imgio
+
+import (
+	"encoding/binary"
+	"errors"
+	"image"
+	"io"
+	"slices"
+
+	"github.com/gen2brain/avif"
+
+	"imgsep/imgio/internal/colour"
+	"imgsep/imgio/internal/heif"
+	"imgsep/imgio/internal/pixel"
+	"imgsep/imgio/raster"
+)
+
+const errHDR refusal = "an HDR tone curve (PQ or HLG) is not supported: export it from a photo editor as a 16-bit TIFF"
+
+// openHEIF reads the header of a HEIC or AVIF file.
+func openHEIF(src *io.SectionReader, opts ReadOptions) (*picture, error) {
+	item, err := heif.Primary(src)
+	if err != nil {
+		return nil, err
+	}
+	size := item.Size()
+	if err := opts.admit(size.X, size.Y, 0); err != nil {
+		return nil, err
+	}
+	p, decode := &picture{Header: Header{Format: HEIC, Channels: 3, Depth: raster.Uint8}}, decodeHEIC
+	switch item.Coding() {
+	case "hvc1":
+	case "av01":
+		if p.Format, decode = AVIF, decodeAVIF; item.Deep() {
+			p.Depth = raster.Uint16
+		}
+	default:
+		return nil, rare("HEIF with an image of the kind %q", item.Coding())
+	}
+	if item.Grey() {
+		p.Channels = 1
+	}
+	if p.meta.ICC = item.Profile(); p.meta.ICC == nil {
+		const perceptual, hybridLog = 16, 18
+		primaries, curve := item.Colours()
+		if curve == perceptual || curve == hybridLog { // written without that curve, it would look washed out
+			return nil, errHDR
+		}
+		p.meta.ICC = colour.ProfileOf(primaries)
+	}
+	if item.EXIF != nil {
+		if data, err := item.EXIF.Data(maxMetadata); err == nil && len(data) > 4 {
+			p.takeEXIF(parseEXIF(data[min(4+int64(binary.BigEndian.Uint32(data)), int64(len(data))):]))
+		}
+	}
+	var area image.Rectangle
+	area, p.orientation = item.Frame() // that of EXIF only repeats it
+	p.Width, p.Height = area.Dx(), area.Dy()
+	return p.onePage(func() (*raster.Image, error) {
+		m, err := decode(src, item)
+		if err != nil {
+			return nil, err
+		}
+		if item.Grey() {
+			m = pixel.Grey(m)
+		}
+		if area != m.Bounds() {
+			m = m.Crop(area)
+		}
+		return m, nil
+	}), nil
+}
+
+func decodeHEIC(src *io.SectionReader, item *heif.Item) (*raster.Image, error) {
+	m, err := item.DecodeHEVC(src.Size())
+	if err != nil || item.Alpha == nil {
+		return m, err
+	}
+	if item.Alpha.Size() != item.Size() {
+		return nil, rare("HEIC whose alpha has a size of its own")
+	}
+	alpha, err := item.Alpha.DecodeHEVC(src.Size())
+	if err != nil {
+		return nil, err
+	}
+	if m.Alpha = pixel.SplitAlpha(alpha, 1).Alpha; m.Alpha != nil && item.Premultiplied {
+		pixel.Unpremultiply(m)
+	}
+	return m, nil
+}
+
+func decodeAVIF(src *io.SectionReader, item *heif.Item) (*raster.Image, error) {
+	m, err := pixel.Decode(avif.Decode, from(src, 0), pixel.JFIF)
+	if err != nil {
+		return nil, err
+	}
+	// The decoder reports no fault in the coded data, and leaves its result transparent.
+	if m.Bounds().Size() != item.Size() || m.Alpha != nil && !slices.ContainsFunc(m.Alpha.Planes(nil)[0].Pix, func(a float32) bool { return a > 0 }) {
+		return nil, errors.New("its data is damaged")
+	}
+	return m, nil
+}
