@@ -162,7 +162,7 @@ func (r *refiner) step(leaks []leakSums) float64 {
 				continue
 			}
 			own := &leaks[i*r.sources+j]
-			amounts := own.solve()
+			amounts := own.solve(r.variation(i, j))
 			damping := 1.0
 			if i < r.sources {
 				// Two sources that are seldom quiet would each correct the whole of their correlation.
@@ -192,6 +192,15 @@ func (r *refiner) step(leaks []leakSums) float64 {
 	return max(change, mat.Max(before), -mat.Min(before))
 }
 
+// variation returns how much of output i the terms of source j hold, for each of its free basis functions.
+func (r *refiner) variation(i, j int) []float64 {
+	amounts := make([]float64, len(r.opts.Free[j]))
+	for f, b := range r.opts.Free[j] {
+		amounts[f] = mat.Dot(r.unmixing.RowView(i), r.Terms[b].ColView(j))
+	}
+	return amounts
+}
+
 // leakSums holds the weighted least-squares equations for how much of one source is in another output.
 // The unknowns are the constant and then the source's free basis functions.
 type leakSums struct {
@@ -200,14 +209,20 @@ type leakSums struct {
 	own float64
 }
 
-// ridge pulls a basis function's step to zero where few stretches speak for it.
+// ridge shortens a basis function's step where few stretches speak for it.
 const ridge = 1e-3
 
-func (l *leakSums) solve() []float64 {
+// constantPrior is the belief that the mixing is the same everywhere, counted in stretches where the source
+// is as strong as the output. It holds the mixing still in a part of the data where the source is faint.
+const constantPrior = 60
+
+// solve returns the step, given the present amount of each basis function.
+func (l *leakSums) solve(present []float64) []float64 {
 	n := len(l.target)
 	normal := mat.NewSymDense(n, l.normal)
 	for f := 1; f < n; f++ {
-		normal.SetSym(f, f, normal.At(f, f)+ridge*normal.At(0, 0))
+		normal.SetSym(f, f, normal.At(f, f)+ridge*normal.At(0, 0)+constantPrior)
+		l.target[f] -= constantPrior * present[f-1]
 	}
 	amounts := mat.NewVecDense(n, nil)
 	var factors mat.Cholesky

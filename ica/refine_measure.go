@@ -140,7 +140,12 @@ func (r *refiner) unmixBlock(o *outputs, g, lo, hi int) {
 		vec.Reciprocal(quiet, quiet)
 		vec.AddScaled(energy, -level, noise)
 		vec.Clamp(energy, energy, 0, 1e30)
-		vec.Div(heard, energy, heard)
+		// Noise that is strong by chance also covaries strongly, so it must not pass for a source.
+		above := o.spare.At(1, 0)
+		copy(above, energy)
+		vec.AddScaled(above, -1.5*level, noise)
+		vec.Clamp(above, above, 0, 1e30)
+		vec.Div(heard, above, heard)
 	}
 }
 

@@ -23,8 +23,7 @@ var (
 type candidate struct {
 	*observations
 	*ica.Refinement
-	// free lists the terms that each layer's weights follow.
-	free [][]int
+	free []freedom
 	// cost ranks candidates: the dependence, raised where a layer goes below zero.
 	cost float64
 	// mayVary says that a varying mixing would fit clearly better.
@@ -52,8 +51,8 @@ func least(ctx context.Context, n int, fit func(i int) (*candidate, error)) (*ca
 	return best, nil
 }
 
-// fitConstant finds one mixing for the whole frame: FastICA whitens and rotates the patches, and ica.Refine finishes.
-func (o *observations) fitConstant(ctx context.Context, layers int) (*candidate, error) {
+// fitFresh finds a mixing from nothing: FastICA whitens and rotates the patches, and ica.Refine finishes.
+func (o *observations) fitFresh(ctx context.Context, layers int, free []freedom) (*candidate, error) {
 	values, count := patches.Observations(o.scales, 2000)
 	shots := len(values) / count
 	rotated, err := ica.FastICA(ctx, mat.NewDense(shots, count, values), ica.Options{Components: layers, MaxIterations: 20, Tolerance: 1e-3})
@@ -73,11 +72,14 @@ func (o *observations) fitConstant(ctx context.Context, layers int) (*candidate,
 		}
 		starts = append(starts, start)
 	}
-	return least(ctx, len(starts), func(i int) (*candidate, error) { return o.refine(ctx, ica.Refinement{Mixing: starts[i]}, nil, rough) })
+	return least(ctx, len(starts), func(i int) (*candidate, error) { return o.refine(ctx, ica.Refinement{Mixing: starts[i]}, free, rough) })
 }
 
-func (o *observations) refine(ctx context.Context, start ica.Refinement, free [][]int, opts ica.RefineOptions) (*candidate, error) {
-	opts.Free = free
+func (o *observations) refine(ctx context.Context, start ica.Refinement, free []freedom, opts ica.RefineOptions) (*candidate, error) {
+	opts.Free = make([][]int, start.Mixing.RawMatrix().Cols)
+	for _, f := range free {
+		opts.Free[f.layer] = append(opts.Free[f.layer], f.term)
+	}
 	r, err := ica.Refine(ctx, o.groups, start, opts)
 	if err != nil {
 		return nil, err
@@ -95,16 +97,17 @@ func (c *candidate) start() ica.Refinement { return ica.Refinement{Mixing: c.Mix
 
 // with refits c with more freedom.
 func (c *candidate) with(ctx context.Context, more []freedom) (*candidate, error) {
-	_, layers := c.Mixing.Dims()
-	free := make([][]int, layers)
-	for j := range c.free {
-		free[j] = slices.Clone(c.free[j])
-	}
+	free := slices.Clone(c.free)
 	for _, f := range more {
-		free[f.layer] = append(free[f.layer], f.term)
+		if !slices.Contains(free, f) {
+			free = append(free, f)
+		}
 	}
 	return c.refine(ctx, *c.Refinement, free, rough)
 }
+
+// clearlyNegative is the share of a layer's energy below zero that no error of a sound fit explains.
+const clearlyNegative = 0.1
 
 // negativeShare returns, for the layer where it is largest, the share of its energy that lies below zero.
 func (c *candidate) negativeShare() float64 {

@@ -35,7 +35,7 @@ func countLayers(ctx context.Context, seen []*observations) (layers, directions 
 	for layers = directions; layers > 2 && shares[len(shares)-layers] < sureLayerShare; layers-- {
 		// A real layer is independent of the others and never below zero.
 		const chance, slightly = 0.1, 0.005
-		c, err := believed.fitConstant(ctx, layers)
+		c, err := believed.fitFresh(ctx, layers, nil)
 		if err != nil && !errors.Is(err, ica.ErrSingular) {
 			return 0, 0, err
 		}

@@ -13,7 +13,7 @@ import (
 
 // A richer model always fits a little better. It is used only if it leaves at most this share of the dependence.
 const (
-	variationEvidence    = 0.96
+	variationEvidence    = 0.93
 	allVariationEvidence = 0.9
 	curveEvidence        = 0.93
 )
@@ -107,9 +107,15 @@ func (f *fitter) fit(ctx context.Context, seen []*observations) (*candidate, err
 		}
 	}
 	best, err := least(ctx, len(seen), func(i int) (*candidate, error) {
-		constant, err := seen[i].fitConstant(ctx, f.layers)
+		constant, err := seen[i].fitFresh(ctx, f.layers, nil)
 		if err != nil {
 			return nil, err
+		}
+		// Under a strong tint one matrix tells the colours apart instead of the layers, and is no start for a better model.
+		if colour := f.byColour(); colour != nil && constant.negativeShare() > clearlyNegative {
+			if tinted, err := seen[i].fitFresh(ctx, f.layers, colour); err == nil && tinted.cost < allVariationEvidence*constant.cost {
+				constant = tinted
+			}
 		}
 		// The curve is judged with every variation allowed, or a varying mixing would be blamed on it.
 		if varying, err := constant.with(ctx, slices.Concat(f.variations()...)); err == nil {
@@ -136,32 +142,37 @@ type freedom struct{ layer, term int }
 // balance changed, and each layer by place, as when a polariser cuts a reflection unevenly.
 func (f *fitter) variations() [][]freedom {
 	kinds := make([][]freedom, f.layers, f.layers+1)
-	var colour []freedom
 	for j := range f.layers {
 		for _, term := range placeTerms {
 			kinds[j] = append(kinds[j], freedom{j, term})
 		}
-		for _, term := range colourTerms {
-			colour = append(colour, freedom{j, term})
-		}
 	}
-	if f.shots.channels() > 1 {
+	if colour := f.byColour(); colour != nil {
 		kinds = append(kinds, colour)
 	}
 	return kinds
 }
 
+func (f *fitter) byColour() []freedom {
+	var colour []freedom
+	for j := 0; j < f.layers && f.shots.channels() > 1; j++ {
+		for _, term := range colourTerms {
+			colour = append(colour, freedom{j, term})
+		}
+	}
+	return colour
+}
+
 // chooseVariation adds, one at a time, the kinds of variation that the patches speak for.
 func (f *fitter) chooseVariation(ctx context.Context, best *candidate) *candidate {
-	for kinds := f.variations(); len(kinds) > 0; {
+	for {
+		kinds := slices.DeleteFunc(f.variations(), func(kind []freedom) bool { return slices.Contains(best.free, kind[0]) })
 		richer, err := least(ctx, len(kinds), func(i int) (*candidate, error) { return best.with(ctx, kinds[i]) })
 		if err != nil || richer.Dependence > variationEvidence*best.Dependence {
-			break
+			return best
 		}
 		best = richer
-		kinds = slices.DeleteFunc(kinds, func(kind []freedom) bool { return slices.Contains(best.free[kind[0].layer], kind[0].term) })
 	}
-	return best
 }
 
 // adjustGamma tries a flatter and a steeper curve, and follows the better way while the dependence falls.

@@ -77,7 +77,9 @@ func isSharp(outline, amount raster.Plane) bool {
 	return meanOn(rim, amount) > 0.55*meanOn(outline, amount) && meanOn(near, amount) < 0.1*meanOn(rim, amount)
 }
 
-func meanOn(weights, p raster.Plane) float64 { return vec.Dot(weights.Pix, p.Pix) / vec.Sum(weights.Pix) }
+func meanOn(weights, p raster.Plane) float64 {
+	return vec.Dot(weights.Pix, p.Pix) / vec.Sum(weights.Pix)
+}
 
 // fitOutline finds the photo, first + t (second - first), that is uncorrelated with the outline.
 func fitOutline(s *Shots, outline raster.Plane, curve raster.Curve) *Model {

@@ -43,8 +43,8 @@ type Rendering struct {
 }
 
 type renderer struct {
-	shots    *Shots
-	tone     *raster.Tone
+	shots *Shots
+	tone  *raster.Tone
 	// clipping is the light from which a sample may have been clipped.
 	clipping float32
 	unmixer  *unmixer
@@ -184,7 +184,7 @@ func (r *renderer) signed() []int {
 	}
 	var signed []int
 	for j := range all {
-		if below[j] > 0.1*all[j] {
+		if below[j] > clearlyNegative*all[j] {
 			signed = append(signed, j)
 		}
 	}
