@@ -49,12 +49,16 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 	if err := folder.Check(); err != nil {
 		return nil, Outcome{}, err
 	}
-	s.Read.Indexed = s.Options.Mode == pipeline.Channels
+	s.Read.Indexed = s.mode() == pipeline.Channels
 	inputs, truths, err := s.read(ctx, task)
 	if err != nil {
 		return nil, Outcome{}, err
 	}
-	result, err := s.separateImages(ctx, task, inputs)
+	separate := s.separateImages
+	if s.isStack(inputs) {
+		separate = s.separateStack
+	}
+	result, err := separate(ctx, task, inputs)
 	if err != nil {
 		return nil, Outcome{}, task.blame(err)
 	}

@@ -1,0 +1,116 @@
+package channels
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"imgsep/imgio/raster"
+)
+
+// leastGlass is the share of a slide that must be evenly bright to be bare glass.
+const leastGlass = 0.01
+
+// Model is what was found beside the mixing. Each list has a value for each channel.
+type Model struct {
+	// Background is the stored value where there is no dye, or that of the bare ground under inks.
+	Background []float64 `json:"background,omitempty"`
+	// Inked says that the layers darken a bright ground, which they are then shown on.
+	Inked bool `json:"inked,omitempty"`
+	// White is the colour of a slide's bare glass, from 0 to 1. It is set in place of Background.
+	White []float64 `json:"white,omitempty"`
+	// Saturated is the share of the pixels in which the detector was full, or a slide opaque.
+	Saturated []float64 `json:"saturated"`
+}
+
+func (m *Model) stained() bool { return m.White != nil }
+
+// Check reports why a stored model cannot be applied to s.
+func (m *Model) Check(s Stack) error {
+	levels, least := m.Background, -math.MaxFloat32
+	if s.Stained {
+		levels, least = m.White, leastLight
+	}
+	if len(levels) != s.channels() || slices.ContainsFunc(levels, func(v float64) bool { return !(v >= least && v <= math.MaxFloat32) }) {
+		return errors.New("its background or white point is missing or out of range")
+	}
+	return nil
+}
+
+// newModel settles the level that stands for zero. A calibration's level is kept, so that fields are
+// comparable and need no empty place of their own, unless s shows it to be wrong. That adds a note.
+func newModel(s Stack, detectors []detector, calibration *Model, notes *[]string) *Model {
+	every := func(holds func(detector) bool) bool {
+		return !slices.ContainsFunc(detectors, func(d detector) bool { return !holds(d) })
+	}
+	m := &Model{}
+	if s.Stained {
+		glass := every(func(d detector) bool { return d.darkShare >= leastGlass })
+		for c, d := range detectors {
+			m.White = append(m.White, math.Pow(10, -d.dark))
+			if !glass && calibration != nil {
+				m.White[c] = max(m.White[c], calibration.White[c])
+			}
+		}
+		if !glass && calibration == nil {
+			*notes = append(*notes, "The slide shows little bare glass, so its brightest places were taken as white, and amounts may be too low.")
+		}
+		return m
+	}
+	if m.Inked = every(func(d detector) bool { return d.inked }); calibration != nil {
+		m.Inked = calibration.Inked
+	}
+	for c, d := range detectors {
+		level := d.dark
+		switch {
+		case m.Inked:
+			level = d.usual
+		case calibration == nil:
+		case calibration.Background[c] <= d.dark+math.Sqrt(d.variance(float32(calibration.Background[c]))):
+			level = calibration.Background[c]
+		default:
+			*notes = append(*notes, fmt.Sprintf("Channel %d is darker than the calibration's background of %.4g, so its own was used.", c+1, calibration.Background[c]))
+		}
+		m.Background = append(m.Background, level)
+	}
+	return m
+}
+
+// zero returns the value, as a Stack reads it, of channel c where there is no layer.
+func (m *Model) zero(c int) float64 {
+	if m.stained() {
+		return -math.Log10(m.White[c])
+	}
+	return m.Background[c]
+}
+
+// notes tells the user what someone who measures so many layers needs to know.
+func (m *Model) notes(count int, opts Options) []string {
+	var notes []string
+	switch {
+	case m.stained():
+		return nil
+	case m.Inked:
+		notes = append(notes, "The detail is dark on a bright ground, so each layer is shown on that ground.")
+	default:
+		notes = append(notes, fmt.Sprintf("The background was subtracted from the channels: %s.", strings.Trim(fmt.Sprintf("%.5g", m.Background), "[]")))
+	}
+	if !m.Inked && opts.Depth != raster.Float32 {
+		notes = append(notes, "Whole numbers cut off the noise below zero, which raises the mean of faint areas: measure floats, in a tiff.")
+	}
+	if count < len(m.Saturated) && opts.Layers == 0 && opts.Mixing == nil {
+		notes = append(notes, fmt.Sprintf("The %d channels hold fewer layers, %d. Give the number of layers if you know better.", len(m.Saturated), count))
+	}
+	remedy := "the layers are not reliable there"
+	if count < len(m.Saturated) {
+		remedy = "the other channels stand in for it where they can"
+	}
+	for c, share := range m.Saturated {
+		if share > 0 {
+			notes = append(notes, fmt.Sprintf("Channel %d is saturated in %.3g%% of the pixels: %s.", c+1, 100*share, remedy))
+		}
+	}
+	return notes
+}

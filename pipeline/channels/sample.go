@@ -1,0 +1,171 @@
+package channels
+
+import (
+	"cmp"
+	"context"
+	"image"
+	"slices"
+
+	"imgsep/imgio/raster"
+	"imgsep/internal/par"
+	"imgsep/internal/vec"
+)
+
+const (
+	// windowSide leaves a window a few patches at a sixteenth of its size.
+	windowSide = 256
+	// sampleValues is about how many values a fit looks at, in leastWindows or more.
+	sampleValues = 6 << 20
+	leastWindows = 4
+	// surveyStep is the distance between the rows that tell how bright a window is.
+	surveyStep = 16
+)
+
+// sample is the windows of a stack that a fit works on.
+type sample struct {
+	// channels holds a float image for each channel, whose own channels are the windows.
+	channels []*raster.Image
+	// absent marks with 1, for each window, the pixels that measure nothing: transparent ones and padding.
+	absent []raster.Plane
+}
+
+// window is the corner of a part of a field.
+type window struct {
+	field Field
+	at    image.Point
+}
+
+func newSample(ctx context.Context, s Stack) (*sample, error) {
+	size := image.Pt(windowSide, windowSide)
+	for _, field := range s.Fields {
+		size = image.Pt(min(size.X, evenPart(field[0].Width)), min(size.Y, evenPart(field[0].Height)))
+	}
+	var windows []window
+	for _, field := range s.Fields {
+		for y := 0; y+size.Y <= field[0].Height; y += size.Y {
+			for x := 0; x+size.X <= field[0].Width; x += size.X {
+				windows = append(windows, window{field, image.Pt(x, y)})
+			}
+		}
+	}
+	windows, err := choose(ctx, s, windows, size, max(sampleValues/(s.channels()*size.X*size.Y), leastWindows))
+	if err != nil {
+		return nil, err
+	}
+	m := &sample{channels: make([]*raster.Image, s.channels()), absent: (*raster.Arena)(nil).Planes(len(windows), size.X, size.Y)}
+	err = par.Each(ctx, s.channels(), func(c int) {
+		m.channels[c] = raster.New(size.X, size.Y, len(windows), raster.Float32)
+		for w, window := range windows {
+			s.read(m.plane(c, w), window.field[c], window.at)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.markTransparent(windows)
+	if !s.Stained {
+		m.markPadding()
+	}
+	return m, nil
+}
+
+// evenPart returns the longest part, up to windowSide, of which a whole number about cover length.
+func evenPart(length int) int { return length / ((length + windowSide - 1) / windowSide) }
+
+// plane returns one window of a channel, sharing its samples.
+func (m *sample) plane(channel, window int) raster.Plane {
+	all := m.channels[channel]
+	return raster.Plane{W: all.Width, H: all.Height, Pix: all.F32[all.Offset(window, 0, 0):all.Offset(window+1, 0, 0)]}
+}
+
+// choose returns at most limit windows: the darkest, for the background; the brightest of
+// each channel, so that a dye in a few cells is seen; and others from all over the stack.
+func choose(ctx context.Context, s Stack, all []window, size image.Point, limit int) ([]window, error) {
+	if len(all) <= limit {
+		return all, nil
+	}
+	n := s.channels()
+	brightness, total := make([]float64, len(all)*n), make([]float64, len(all))
+	err := par.With(ctx, len(all), func(arena *raster.Arena, w int) {
+		defer arena.Scope()()
+		row := arena.Plane(size.X, 1)
+		for c, m := range all[w].field {
+			for y := min(surveyStep, size.Y) / 2; y < size.Y; y += surveyStep {
+				s.read(row, m, all[w].at.Add(image.Pt(0, y)))
+				brightness[w*n+c] += vec.Dot(row.Pix, row.Pix)
+			}
+			total[w] += brightness[w*n+c]
+		}
+	})
+	left := make([]int, len(all))
+	for w := range left {
+		left[w] = w
+	}
+	var chosen []window
+	take := func(merit func(w int) float64) {
+		best := slices.MaxFunc(left, func(a, b int) int { return cmp.Compare(merit(a), merit(b)) })
+		chosen, left = append(chosen, all[best]), slices.DeleteFunc(left, func(w int) bool { return w == best })
+	}
+	take(func(w int) float64 { return -total[w] })
+	bright := max(min(n, limit-2), limit/2)
+	for i := range bright {
+		c := i * max(n, bright) / bright % n
+		take(func(w int) float64 { return brightness[w*n+c] })
+	}
+	for i, rest := 0, limit-len(chosen); i < rest; i++ {
+		chosen = append(chosen, all[left[(2*i+1)*len(left)/(2*rest)]])
+	}
+	return chosen, err
+}
+
+func (m *sample) markTransparent(windows []window) {
+	opacity := m.absent[0].Clone()
+	for w, window := range windows {
+		for _, channel := range window.field {
+			if channel.Alpha != nil {
+				channel.Alpha.Read(opacity, 0, window.at, nil)
+				vec.Affine(opacity.Pix, opacity.Pix, -1, 1)
+				mark(m.absent[w].Pix, opacity.Pix, 0.5)
+			}
+		}
+	}
+}
+
+// markPadding finds the zeros with which stitching and registration fill a frame. They are
+// in all channels at once, whereas the zeros of a detector that counts photons also come alone.
+func (m *sample) markPadding() {
+	var padding []int
+	lone := 0
+	for p := range m.channels[0].F32 {
+		zeros := 0
+		for _, channel := range m.channels {
+			if channel.F32[p] == 0 {
+				zeros++
+			}
+		}
+		if zeros == len(m.channels) {
+			padding = append(padding, p)
+		} else if zeros > 0 {
+			lone++
+		}
+	}
+	if lone > len(padding)/100 {
+		return
+	}
+	for _, p := range padding {
+		size := len(m.absent[0].Pix)
+		m.absent[p/size].Pix[p%size] = 1
+	}
+}
+
+// mark sets marks to 1 where values reach level.
+func mark(marks, values []float32, level float32) {
+	if vec.Max(values) < level {
+		return
+	}
+	for p, v := range values {
+		if v >= level {
+			marks[p] = 1
+		}
+	}
+}
