@@ -138,14 +138,19 @@ func (r *Refinement) home(source int) int {
 	return home
 }
 
-// Normalise scales each column of the mixing so that its largest entry is 1.
+// Normalise scales each column of the mixing so that its largest entry is 1, and does not vary.
 func (r *Refinement) Normalise() {
 	signals, sources := r.Mixing.Dims()
 	for j := range sources {
-		peak := r.Mixing.At(r.home(j), j)
-		for _, m := range append([]*mat.Dense{r.Mixing}, r.Terms...) {
+		home := r.home(j)
+		peak := r.Mixing.At(home, j)
+		for i := range signals {
+			r.Mixing.Set(i, j, r.Mixing.At(i, j)/peak)
+		}
+		for _, term := range r.Terms {
+			swing := term.At(home, j)
 			for i := range signals {
-				m.Set(i, j, m.At(i, j)/peak)
+				term.Set(i, j, (term.At(i, j)-swing*r.Mixing.At(i, j))/peak)
 			}
 		}
 	}

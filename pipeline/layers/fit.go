@@ -13,7 +13,7 @@ import (
 
 // A richer model always fits a little better. It is used only if it leaves at most this share of the dependence.
 const (
-	variationEvidence    = 0.93
+	variationEvidence    = 0.94
 	allVariationEvidence = 0.9
 	curveEvidence        = 0.93
 )
@@ -132,7 +132,10 @@ func (f *fitter) fit(ctx context.Context, seen []*observations) (*candidate, err
 	}
 	best = f.adjustGamma(ctx, best)
 	f.shots.averageAs(best.curve)
-	return f.shots.observe(best.curve, patchesToFit, &f.arena).refine(ctx, best.start(), best.free, fine)
+	if best, err = f.shots.observe(best.curve, patchesToFit, &f.arena).refine(ctx, best.start(), best.free, fine); err != nil {
+		return nil, err
+	}
+	return best.keepAboveZero(ctx), nil
 }
 
 // freedom lets one layer's weights follow one term.
