@@ -46,24 +46,6 @@ func joinNeighbours(b *band, opaque []bool) []link {
 	return links
 }
 
-// strides returns longer links on a coarse grid. They see slow changes, such as
-// a shadow's, that are lost in the noise between neighbours.
-func strides(b *band) []link {
-	const length, spacing = 6, 3
-	var links []link
-	for _, step := range []image.Point{{length, 0}, {0, length}} {
-		for i, p := range b.points {
-			if p.x%spacing != 0 || p.y%spacing != 0 {
-				continue
-			}
-			if next := b.beside(int32(i), step); next != none {
-				links = append(links, link{from: int32(i), to: next})
-			}
-		}
-	}
-	return links
-}
-
 // bridgeOpaque returns links across the opaque strokes, which tie what they enclose to the rest.
 func bridgeOpaque(b *band, opaque []bool) []link {
 	const clearance = 3 // of a stroke's soft edge

@@ -2,7 +2,6 @@ package overlay
 
 import (
 	"context"
-	"errors"
 	"image"
 	"math"
 	"slices"
@@ -39,11 +38,12 @@ func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
 	m.links = joinNeighbours(b, m.opaque)
 	m.short = len(m.links)
 	m.links = append(m.links, bridgeOpaque(b, m.opaque)...)
-	slow := strides(b)
-	if err := errors.Join(measureLinks(ctx, m.links, strips), measureLinks(ctx, slow, strips)); err != nil {
+	if err := measureLinks(ctx, m.links, strips); err != nil {
 		return nil, err
 	}
-	m.findEven(slow)
+	if err := m.findEven(ctx); err != nil {
+		return nil, err
+	}
 	// Once the free pixels are known, the sums start from right beside the overlay and gather less error.
 	for range 2 {
 		m.sumLuma(ctx)
@@ -63,33 +63,6 @@ func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
 		}
 	}
 	return m, ctx.Err()
-}
-
-// findEven marks the pixels with no real change beside them, nor a slow one around them.
-func (m *matte) findEven(slow []link) {
-	m.even = make([]bool, len(m.points))
-	for i, opaque := range m.opaque {
-		m.even[i] = !opaque
-	}
-	for i := range m.links[:m.short] {
-		if l := &m.links[i]; l.surprise() > realChange {
-			m.even[l.from], m.even[l.to] = false, false
-		}
-	}
-	for i := range slow {
-		l := &slow[i]
-		if l.surprise() <= realChange {
-			continue
-		}
-		from, to := m.points[l.from], m.points[l.to]
-		for y := from.y - 1; y <= to.y+1; y++ {
-			for x := from.x - 1; x <= to.x+1; x++ {
-				if j := m.at(int(x), int(y)); j != none {
-					m.even[j] = false
-				}
-			}
-		}
-	}
 }
 
 // sumLuma finds clear, and then added, for luma.

@@ -22,7 +22,7 @@ type spring struct {
 // solve returns the values whose differences, to less from, come nearest to wanted, by conjugate gradients.
 func (n *network) solve(ctx context.Context, wanted []float32) []float32 {
 	const (
-		tolerance = 1e-8 // of the first squared residual
+		tolerance = 1e-7 // of the first squared residual
 		mostSteps = 500
 		leak      = 1e-7 // to zero, for parts that nothing else holds
 	)

@@ -2,6 +2,7 @@ package overlay
 
 import (
 	"image"
+	"math"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
@@ -22,6 +23,9 @@ func (m *matte) dabs() []dab {
 			opacity, cell := max(1-m.clear[c][i], 0), &cells[m.cellOf(i)]
 			cell.sum[c] += opacity * opacity * m.added[c][i]
 			cell.weight[c] += opacity * opacity * opacity
+			if c == 0 {
+				cell.opacity += opacity * opacity * opacity * opacity
+			}
 		}
 	}
 	dabs := make([]dab, len(m.points))
@@ -36,7 +40,10 @@ func (m *matte) dabs() []dab {
 }
 
 // swatch is a weighted sum of colours.
-type swatch struct{ sum, weight [3]float32 }
+type swatch struct {
+	sum, weight [3]float32
+	opacity     float32 // summed with the weights of luma
+}
 
 func (s *swatch) colour() (colour [3]float32) {
 	for c := range colour {
@@ -65,12 +72,19 @@ func (m *matte) usualColour(i int, cells []swatch) [3]float32 {
 			square += miss * miss
 		}
 		share := m.alike(i, square)
+		usual.opacity += share * cells[cell].opacity
 		for c := range 3 {
 			usual.sum[c] += share * cells[cell].sum[c]
 			usual.weight[c] += share * cells[cell].weight[c]
 		}
 	}
-	return usual.colour()
+	// White, black and grey are by far the commonest colours, so one that is nearly such is taken to be.
+	colour, opacity := usual.colour(), usual.opacity/(usual.weight[0]+1e-9)
+	for c, plain := range [3]float32{float32(math.Round(float64(colour[0]))), 0.5, 0.5} {
+		miss := opacity * (colour[c] - plain)
+		colour[c] += m.alike(i, 2*miss*miss) * (plain - colour[c])
+	}
+	return colour
 }
 
 func (m *matte) dab(i int, usual [3]float32) dab {

@@ -45,9 +45,9 @@ func roughness(p raster.Plane, c int, arena *raster.Arena) (detail, variance ras
 type roughnesses struct{ near, far []float32 }
 
 func (r *roughnesses) sample(variance, clear, zone raster.Plane) {
-	const stride = 5
-	for y := tileHalo; y < zone.H-tileHalo; y += stride {
-		for x := tileHalo; x < zone.W-tileHalo; x += stride {
+	const spacing = 5
+	for y := tileHalo; y < zone.H-tileHalo; y += spacing {
+		for x := tileHalo; x < zone.W-tileHalo; x += spacing {
 			switch t := clear.At(x, y); {
 			case t < 2*leastClear:
 			case zone.At(x, y) == 1:
