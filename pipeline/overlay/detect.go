@@ -24,6 +24,7 @@ const (
 // outline marks the edges that photos share when they are laid together at an anchor.
 type outline struct {
 	anchor anchor
+	loose  [2]bool     // the photos all have one width; one height
 	frame  image.Point // what most photos cover, in their own pixels
 	scale  int
 	size   image.Point // of the frame, reduced by scale
@@ -125,14 +126,21 @@ func detect(glimpses []glimpse) outline {
 			best = o
 		}
 	}
-	usual := anchorOf(best.bounds(), frame)
-	if choices.X == 0 {
-		best.anchor.X = usual.X
-	}
-	if choices.Y == 0 {
-		best.anchor.Y = usual.Y
-	}
+	best.loose = [2]bool{choices.X == 0, choices.Y == 0}
 	return best
+}
+
+// place returns the area of an overlay, and a frame in which that area stands for the anchor.
+// Along an axis on which the photos did not tell, the area's own place decides.
+func (o *outline) place(area image.Rectangle) (image.Rectangle, image.Point) {
+	a, usual := o.anchor, anchorOf(area, o.frame)
+	if o.loose[0] {
+		a.X = usual.X
+	}
+	if o.loose[1] {
+		a.Y = usual.Y
+	}
+	return a.frameFor(area, o.frame)
 }
 
 func abs[T int | float32](n T) T { return max(n, -n) }
@@ -178,11 +186,4 @@ func (o *outline) mark(agreement raster.Plane, photos int) {
 func (o *outline) square(i int32) image.Rectangle {
 	x, y := int(i)%o.size.X, int(i)/o.size.X
 	return image.Rect(x*o.scale, y*o.scale, (x+2)*o.scale, (y+2)*o.scale)
-}
-
-func (o *outline) bounds() (all image.Rectangle) {
-	for _, i := range o.edges {
-		all = all.Union(o.square(i))
-	}
-	return all
 }

@@ -84,7 +84,7 @@ func Find(ctx context.Context, count int, load Loader) (*Search, error) {
 	if area.Empty() {
 		return refuse(len(strips), noOverlay), nil
 	}
-	area, frame := outline.anchor.frameFor(area, outline.frame)
+	area, frame := outline.place(area)
 	return judge(newOverlay(frame, area, picture), len(strips)), nil
 }
 

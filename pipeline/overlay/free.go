@@ -41,7 +41,7 @@ func (m *matte) vouched(patch []int32) bool {
 		mostPixels  = 2000 // are asked
 		fewestEdges = 12
 		majority    = 0.65
-		leastGain   = 0.1 // of the steps
+		leastGain   = 0.22 // of the steps
 	)
 	seen, remaining := make([]float32, len(m.strips)), make([]float32, len(m.strips))
 	edges := 0

@@ -74,6 +74,8 @@ func bridgeOpaque(b *band, opaque []bool) []link {
 const (
 	linkBatch = 512
 	reweighs  = 3
+	// driftCost is how much worse a steady miss is than noise: in a sum of links it adds up, and noise cancels.
+	driftCost = 4
 	// noiseFloor is the least that a photo is taken to stray from the line.
 	noiseFloor = 1.0 / 255
 )
@@ -186,11 +188,10 @@ func (e *ends) reweigh(weights raster.Plane, arena *raster.Arena) {
 	vec.Mul(offset, grow, e.mean[0])
 	vec.MulAdd(offset, shrink, e.mean[1])
 	vec.Scale(offset, offset, -1)
-	line := arena.Plane(n+4, 1).Pix
-	miss := line[2 : n+2]
+	miss, taps := arena.Plane(n, 1), raster.Gaussian(3, 4)
 	for k := range weights.H {
-		vec.FMA(miss, grow, e.values[0].Row(k), offset)
-		vec.MulAdd(miss, shrink, e.values[1].Row(k))
+		vec.FMA(miss.Pix, grow, e.values[0].Row(k), offset)
+		vec.MulAdd(miss.Pix, shrink, e.values[1].Row(k))
 		w := weights.Row(k)
 		vec.Sub(kept, e.values[0].Row(k), e.mean[0])
 		vec.Mul(kept, kept, kept)
@@ -198,12 +199,14 @@ func (e *ends) reweigh(weights raster.Plane, arena *raster.Arena) {
 		vec.Mul(kept, kept, w) // the photo's leverage
 		vec.Affine(kept, kept, -0.95, 1)
 		vec.Clamp(kept, kept, 0.05, 1)
-		vec.Div(miss, miss, kept)
-		vec.Mul(miss, miss, miss)
-		line[0], line[1], line[n+2], line[n+3] = miss[0], miss[0], miss[n-1], miss[n-1]
-		vec.Affine(w, miss, 0.3, noiseFloor*noiseFloor)
-		vec.AddScaledPair(w, 0.2, line[1:], line[3:])
-		vec.AddScaledPair(w, 0.15, line, line[4:])
+		vec.Div(miss.Pix, miss.Pix, kept)
+		release := arena.Scope()
+		drift := miss.Filter(taps, arena).Pix
+		vec.Mul(drift, drift, drift)
+		vec.Mul(miss.Pix, miss.Pix, miss.Pix)
+		vec.AddScaled(miss.Pix, driftCost, drift)
+		vec.AddScalar(w, miss.Filter(taps, arena).Pix, noiseFloor*noiseFloor)
+		release()
 		vec.Reciprocal(w, w)
 	}
 }
