@@ -26,11 +26,15 @@ type band struct {
 	place    []int32
 	rowStart []int32
 	points   []point
-	rim      []int32 // the plain that each pixel touches, or none
-	plains   int
+	rim      []int32   // the plain that each pixel touches, or none
+	rims     [][]int32 // the pixels that touch each plain
 }
 
 type point struct{ x, y int32 }
+
+func (p point) square() image.Rectangle {
+	return image.Rect(int(p.x), int(p.y), int(p.x)+1, int(p.y)+1)
+}
 
 func newBand(o *outline) *band {
 	b := &band{frame: o.frame, cells: o.frame.Add(image.Pt(cellSide-1, cellSide-1)).Div(cellSide)}
@@ -57,6 +61,9 @@ func newBand(o *outline) *band {
 			if plain := b.plainAt(int(p.x)+step.X, int(p.y)+step.Y); plain != none {
 				b.rim[i] = plain
 			}
+		}
+		if plain := b.rim[i]; plain != none {
+			b.rims[plain] = append(b.rims[plain], int32(i))
 		}
 	}
 	return b
@@ -92,7 +99,7 @@ func (b *band) numberPlains(near []bool) {
 			b.place[i] = ^int32(n)
 		}
 	}
-	b.plains = len(plains)
+	b.rims = make([][]int32, len(plains))
 }
 
 func (b *band) numberPixels(near []bool) {
@@ -151,6 +158,34 @@ func (b *band) beside(i int32, step image.Point) int32 {
 func (b *band) around(i int32) [4]int32 {
 	x, y := int(b.points[i].x), int(b.points[i].y)
 	return [4]int32{b.at(x-1, y), b.at(x+1, y), b.at(x, y-1), b.at(x, y+1)}
+}
+
+// patches returns the connected parts of a set of pixels. Each plain but the free one connects its whole rim.
+func (b *band) patches(pixels []int32) (patches [][]int32) {
+	seen, crossed := slices.Repeat([]bool{true}, len(b.points)), make([]bool, len(b.rims))
+	for _, i := range pixels {
+		seen[i] = false
+	}
+	flood := func(patch []int32, starts ...int32) []int32 {
+		for _, i := range starts {
+			if !seen[i] {
+				patch = append(patch, grid.Flood(i, seen, b.around, func(int32) bool { return true })...)
+			}
+		}
+		return patch
+	}
+	for _, i := range pixels {
+		patch := flood(nil, i)
+		for n := 0; n < len(patch); n++ {
+			if plain := b.rim[patch[n]]; plain > 0 && !crossed[plain] {
+				patch, crossed[plain] = flood(patch, b.rims[plain]...), true
+			}
+		}
+		if patch != nil {
+			patches = append(patches, patch)
+		}
+	}
+	return patches
 }
 
 // erode returns the marked pixels whose neighbours are all marked.

@@ -3,6 +3,7 @@ package overlay
 import (
 	"context"
 	"image"
+	"slices"
 
 	"imgsep/internal/par"
 )
@@ -11,10 +12,12 @@ import (
 const (
 	blockSide = cellSide / 2
 	stride    = 2 * blockSide
+	// slowChange is the surprise at which blocks differ. It is low, since a false alarm only costs a little noise.
+	slowChange = 6
 )
 
-// findEven marks the pixels with no real change beside them, nor a slow one around them.
-func (m *matte) findEven(ctx context.Context) error {
+// findEven marks the pixels with no real change beside them.
+func (m *matte) findEven() {
 	m.even = make([]bool, len(m.points))
 	for i, opaque := range m.opaque {
 		m.even[i] = !opaque
@@ -24,20 +27,35 @@ func (m *matte) findEven(ctx context.Context) error {
 			m.even[l.from], m.even[l.to] = false, false
 		}
 	}
+}
+
+// loosen takes back that pixels are even or free where the photos still
+// share a slow change once the overlay, as summed so far, is taken out.
+func (m *matte) loosen(ctx context.Context) error {
 	corners, slow := m.linkBlocks()
+	added, clear := sumBlocks(m.band, corners, m.added), sumBlocks(m.band, corners, m.clear)
+	slow = slices.DeleteFunc(slow, func(l link) bool { return min(clear[0][l.from], clear[0][l.to]) < leastClear*blockSide*blockSide })
 	means := make([]strip, len(m.strips))
-	par.For(len(means), func(k int) { means[k] = m.blockMeans(m.strips[k], corners) })
+	par.For(len(means), func(k int) {
+		for c, sums := range sumBlocks(m.band, corners, m.strips[k]) {
+			means[k][c] = make([]uint16, len(sums))
+			for i, sum := range sums {
+				means[k][c][i] = uint16(min(max((sum-65535*added[c][i])/max(clear[c][i], leastClear), 0), 65535))
+			}
+		}
+	})
 	if err := measureLinks(ctx, slow, means); err != nil {
 		return err
 	}
 	for i := range slow {
-		if slow[i].surprise() <= realChange {
+		if slow[i].surprise() <= slowChange {
 			continue
 		}
 		from, to := corners[slow[i].from], corners[slow[i].to]
 		for y := from.Y; y < to.Y+blockSide; y++ {
 			for x := from.X; x < to.X+blockSide; x++ {
-				m.even[m.at(x, y)] = false
+				pixel := m.at(x, y)
+				m.even[pixel], m.free[pixel] = false, false
 			}
 		}
 	}
@@ -64,23 +82,20 @@ func (b *band) linkBlocks() (corners []image.Point, links []link) {
 	return corners, links
 }
 
-func (b *band) blockMeans(s strip, corners []image.Point) (means strip) {
-	for c := range means {
-		means[c] = make([]uint16, len(corners))
+// sumBlocks returns the sum of each channel over each block.
+func sumBlocks[T uint16 | float32](b *band, corners []image.Point, channels [3][]T) (sums [3][]float32) {
+	for c := range sums {
+		sums[c] = make([]float32, len(corners))
 	}
 	for i, corner := range corners {
-		var sums [3]int
 		for y := range blockSide {
 			start := b.at(corner.X, corner.Y+y)
-			for c := range sums {
-				for _, v := range s[c][start : start+blockSide] {
-					sums[c] += int(v)
+			for c, values := range channels {
+				for _, v := range values[start : start+blockSide] {
+					sums[c][i] += float32(v)
 				}
 			}
 		}
-		for c, sum := range sums {
-			means[c][i] = uint16(sum / (blockSide * blockSide))
-		}
 	}
-	return means
+	return sums
 }

@@ -62,7 +62,7 @@ func Find(ctx context.Context, count int, load Loader) (*Search, error) {
 		return refuse(len(glimpses), tooAlike), nil
 	}
 	band := newBand(&outline)
-	if band.plains == 0 {
+	if len(band.rims) == 0 {
 		return refuse(len(glimpses), tooAlike), nil
 	}
 	depth := raster.Uint8
@@ -82,10 +82,10 @@ func Find(ctx context.Context, count int, load Loader) (*Search, error) {
 	}
 	picture, area := matte.paint(depth)
 	if area.Empty() {
-		return refuse(len(strips), noOverlay), nil
+		return refuse(len(matte.strips), noOverlay), nil
 	}
 	area, frame := outline.place(area)
-	return judge(newOverlay(frame, area, picture), len(strips)), nil
+	return judge(newOverlay(frame, area, picture), len(matte.strips)), nil
 }
 
 func judge(o *Overlay, photos int) *Search {

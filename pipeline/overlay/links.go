@@ -32,13 +32,13 @@ func (l *link) surprise() float32 {
 	return total
 }
 
-// joinNeighbours returns a link between each two neighbours that are not opaque.
+// joinNeighbours returns a link between each two neighbours that are not blind.
 // Those of one direction come in reading order, so that links near in the list are near in the frame.
-func joinNeighbours(b *band, opaque []bool) []link {
+func joinNeighbours(b *band, blind []bool) []link {
 	links := make([]link, 0, 2*len(b.points))
 	for _, step := range []image.Point{{1, 0}, {0, 1}} {
 		for i := range int32(len(b.points)) {
-			if next := b.beside(i, step); next != none && !opaque[i] && !opaque[next] {
+			if next := b.beside(i, step); next != none && !blind[i] && !blind[next] {
 				links = append(links, link{from: i, to: next})
 			}
 		}

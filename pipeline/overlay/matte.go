@@ -23,6 +23,7 @@ type matte struct {
 	*band
 	strips []strip
 	opaque []bool
+	blind  []bool // the pixel shows no scene: it is opaque, or belongs to a border
 	links  []link // between neighbours, then across opaque strokes
 	short  int    // how many are between neighbours
 	even   []bool // the overlay does not change around the pixel
@@ -33,35 +34,47 @@ type matte struct {
 	scene []float32 // the mean luma of the photos, at which the blend is known best
 }
 
-func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
-	m := &matte{band: b, strips: strips, opaque: findOpaque(b, strips), free: make([]bool, len(b.points))}
-	m.links = joinNeighbours(b, m.opaque)
+// roughMatte returns a matte whose luma is summed once, from the rim of the band.
+func roughMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
+	m := &matte{band: b, strips: strips, free: make([]bool, len(b.points))}
+	m.opaque, m.blind = setBordersAside(b, findOpaque(b, strips))
+	m.links = joinNeighbours(b, m.blind)
 	m.short = len(m.links)
 	m.links = append(m.links, bridgeOpaque(b, m.opaque)...)
 	if err := measureLinks(ctx, m.links, strips); err != nil {
 		return nil, err
 	}
-	if err := m.findEven(ctx); err != nil {
+	m.findEven()
+	m.sumLuma(ctx)
+	return m, ctx.Err()
+}
+
+// newMatte measures the overlay on those of the strips that carry it.
+func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
+	m, err := roughMatte(ctx, b, strips)
+	if err != nil {
 		return nil, err
 	}
+	// A smooth photo without the overlay would outweigh many that have it. But
+	// what only a few photos have is chance, and the rest must stay to say so.
+	if carriers := m.carriers(); len(carriers) < len(strips) && len(carriers) >= max(enoughPhotos-2, len(strips)/2) {
+		if m, err = roughMatte(ctx, b, carriers); err != nil {
+			return nil, err
+		}
+	}
 	// Once the free pixels are known, the sums start from right beside the overlay and gather less error.
-	for range 2 {
-		m.sumLuma(ctx)
+	refine := func() {
 		m.findFree()
+		m.sumLuma(ctx)
+		m.sumChroma(ctx)
+	}
+	// Most overlays are flat between sharp edges. Shadows and gradients are allowed only where that fails.
+	refine()
+	if err := m.loosen(ctx); err != nil {
+		return nil, err
 	}
 	m.sumLuma(ctx)
-	m.sumChroma(ctx)
-	for i, opaque := range m.opaque {
-		if !opaque {
-			continue
-		}
-		for c := range 3 {
-			m.clear[c][i], m.added[c][i] = 0, 0
-			for _, s := range strips {
-				m.added[c][i] += float32(s[c][i]) / float32(65535*len(strips))
-			}
-		}
-	}
+	refine()
 	return m, ctx.Err()
 }
 
@@ -86,6 +99,17 @@ func (m *matte) sumChroma(ctx context.Context) {
 	s := m.newSummer(m.erode(m.even), m.erode(m.erode(m.free)))
 	clear := m.chromaClear()
 	par.For(2, func(c int) { m.clear[c+1], m.added[c+1] = clear, s.added(ctx, c+1, clear) })
+	for i, opaque := range m.opaque {
+		if !opaque {
+			continue
+		}
+		for c := range 3 {
+			m.clear[c][i], m.added[c][i] = 0, 0
+			for _, s := range m.strips {
+				m.added[c][i] += float32(s[c][i]) / float32(65535*len(m.strips))
+			}
+		}
+	}
 }
 
 // chromaClear returns the luma's clear, softened if that fits the chroma's slopes better.

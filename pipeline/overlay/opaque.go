@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"image"
 	"slices"
 
 	"imgsep/internal/grid"
@@ -16,13 +17,10 @@ func findOpaque(b *band, strips []strip) []bool {
 	change := func(k int, i int32) int {
 		return abs(int(strips[k][0][i]) - int(strips[(k+1)%len(strips)][0][i]))
 	}
-	var outside []int32
-	var changes []int
-	for i, plain := range b.rim {
-		if plain == 0 {
-			outside = append(outside, int32(i))
-			changes = append(changes, change(len(outside)%len(strips), int32(i)))
-		}
+	outside := b.rims[0]
+	changes := make([]int, len(outside))
+	for n, i := range outside {
+		changes[n] = change(n%len(strips), i)
 	}
 	slices.Sort(changes)
 	slight := int(leastClear * float64(changes[len(changes)/2]))
@@ -62,4 +60,36 @@ func findOpaque(b *band, strips []strip) []bool {
 		}
 	}
 	return settled
+}
+
+// setBordersAside takes out of opaque what runs along the whole frame, as a print's white border or a
+// letterbox does: filling that in would only smear the picture. Blind marks both, and the soft edge of a border.
+func setBordersAside(b *band, opaque []bool) (strokes, blind []bool) {
+	const softEdge = 3
+	var pixels []int32
+	for i, is := range opaque {
+		if is {
+			pixels = append(pixels, int32(i))
+		}
+	}
+	inside := slices.Repeat([]bool{true}, len(opaque))
+	for _, patch := range b.patches(pixels) {
+		var area image.Rectangle
+		for _, i := range patch {
+			area = area.Union(b.points[i].square())
+		}
+		if 10*area.Dx() > 9*b.frame.X || 10*area.Dy() > 9*b.frame.Y {
+			for _, i := range patch {
+				inside[i] = false
+			}
+		}
+	}
+	for range softEdge {
+		inside = b.erode(inside)
+	}
+	strokes, blind = make([]bool, len(opaque)), make([]bool, len(opaque))
+	for i, is := range opaque {
+		strokes[i], blind[i] = is && inside[i], is || !inside[i]
+	}
+	return strokes, blind
 }

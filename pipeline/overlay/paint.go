@@ -112,7 +112,7 @@ func (m *matte) dab(i int, usual [3]float32) dab {
 
 // plainDabs returns the overlay on each plain: the mean along its rim.
 func (m *matte) plainDabs(dabs []dab) []dab {
-	plains, counts := make([]dab, m.plains), make([]float32, m.plains)
+	plains, counts := make([]dab, len(m.rims)), make([]float32, len(m.rims))
 	for i, plain := range m.rim {
 		if plain > 0 {
 			counts[plain]++
@@ -143,7 +143,7 @@ func (m *matte) paint(depth raster.Depth) (*raster.Image, image.Rectangle) {
 	var area image.Rectangle
 	for i, p := range m.points {
 		if dabs[i].opacity > 0 {
-			area = area.Union(image.Rect(int(p.x), int(p.y), int(p.x)+1, int(p.y)+1))
+			area = area.Union(p.square())
 		}
 	}
 	for cell, place := range m.place {

@@ -154,7 +154,7 @@ func (r *removal) examine(ctx context.Context) (present bool, err error) {
 	}
 	r.softChroma = r.photo.Channels > 1 && all.soft < all.sharp
 	// A white overlay on a white sky changes neither sum, and counts as present.
-	return len(tiles) > 0 && all.remaining <= 1.1*all.seen+1e-3, err
+	return len(tiles) > 0 && all.remaining <= roughened*all.seen+1e-3, err
 }
 
 // scene returns the luma and chroma under a tile with its halo, what the overlay lets through of each, and their corner.

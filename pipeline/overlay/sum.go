@@ -11,33 +11,36 @@ type summer struct {
 	*matte
 	flat    []bool
 	node    []int32 // of each pixel
-	nodes   int
+	places  []point // of each node: that of one of its pixels
 	between []int32 // the links that join two nodes
 }
 
-// newSummer gives one node to pixels that must have one value: the free ones, the
+// newSummer gives one node to pixels that must have one value: the free and blind ones, the
 // rim of each plain, and the flat ones that touch within a cell. Stopping at the
 // cell keeps a faint stretch of outline from joining a whole shape to its surroundings.
 func (m *matte) newSummer(flat, free []bool) *summer {
-	s := &summer{matte: m, flat: flat, node: make([]int32, len(m.points)), nodes: m.plains}
+	s := &summer{matte: m, flat: flat, node: make([]int32, len(m.points)), places: make([]point, len(m.rims))}
 	seen := make([]bool, len(m.points))
 	for i, plain := range m.rim {
-		if seen[i] = free[i] || plain != none; !free[i] {
-			s.node[i] = plain
+		switch {
+		case free[i] || m.blind[i]:
+			seen[i] = true
+		case plain != none:
+			s.node[i], s.places[plain], seen[i] = plain, m.points[i], true
 		}
 	}
 	for i := range int32(len(seen)) {
 		if seen[i] {
 			continue
 		}
-		s.node[i], seen[i] = int32(s.nodes), true
+		s.node[i], seen[i] = int32(len(s.places)), true
 		if flat[i] {
 			cell := m.cellOf(i)
 			for _, j := range grid.Flood(i, seen, m.around, func(j int32) bool { return flat[j] && m.cellOf(j) == cell }) {
-				s.node[j] = int32(s.nodes)
+				s.node[j] = s.node[i]
 			}
 		}
-		s.nodes++
+		s.places = append(s.places, m.points[i])
 	}
 	for i := range m.links {
 		if l := &m.links[i]; s.node[l.from] != s.node[l.to] {
@@ -49,7 +52,7 @@ func (m *matte) newSummer(flat, free []bool) *summer {
 
 // sum returns the values that change along each link about as measure says, and are zero on the free pixels.
 func (s *summer) sum(ctx context.Context, measure func(l *link) (change, weight float32)) []float32 {
-	net, wanted := network{s.nodes, make([]spring, len(s.between))}, make([]float32, len(s.between))
+	net, wanted := network{s.places, make([]spring, len(s.between))}, make([]float32, len(s.between))
 	for n, i := range s.between {
 		l := &s.links[i]
 		change, weight := measure(l)
