@@ -22,8 +22,9 @@ func (m *matte) findEven() {
 	for i, opaque := range m.opaque {
 		m.even[i] = !opaque
 	}
+	least := realChange * chance(m.links)
 	for i := range m.links[:m.short] {
-		if l := &m.links[i]; l.surprise() > realChange {
+		if l := &m.links[i]; l.surprise() > least {
 			m.even[l.from], m.even[l.to] = false, false
 		}
 	}
@@ -47,8 +48,9 @@ func (m *matte) loosen(ctx context.Context) error {
 	if err := measureLinks(ctx, slow, means); err != nil {
 		return err
 	}
+	least := slowChange * chance(slow)
 	for i := range slow {
-		if slow[i].surprise() <= slowChange {
+		if slow[i].surprise() <= least {
 			continue
 		}
 		from, to := corners[slow[i].from], corners[slow[i].to]

@@ -74,8 +74,7 @@ func (m *matte) floor(patch []int32) float32 {
 	if len(patch) < mostAsked || 3*step*len(strengths) < len(patch) {
 		return 0
 	}
-	slices.Sort(strengths)
-	return strengths[len(strengths)/2]
+	return median(strengths)
 }
 
 // tally sums, for each photo, the steps along the overlay's edges as they are seen and as they remain without it.
@@ -127,6 +126,7 @@ func (t tally) vouches() bool {
 		fewestEdges = 12
 		majority    = 0.65
 		leastGain   = 0.22 // of the steps
+		luck        = 8    // is what a few edges can gain by chance, over all photos
 	)
 	if t.opaque >= max(fewestEdges, t.edges/8) {
 		return true
@@ -139,7 +139,7 @@ func (t tally) vouches() bool {
 		gain += (seen - t.remaining[k]) / (max(seen, t.remaining[k]) + 1e-6)
 	}
 	photos := float32(len(t.seen))
-	return t.edges >= fewestEdges && smoothed >= majority*photos && gain >= leastGain*photos
+	return t.edges >= fewestEdges && smoothed >= majority*photos && gain >= leastGain*photos+luck/sqrt(float32(t.edges))
 }
 
 // vouchesForFloor also asks that the edges vanish. The seam of a

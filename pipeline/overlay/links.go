@@ -32,6 +32,16 @@ func (l *link) surprise() float32 {
 	return total
 }
 
+// chance returns how many times more surprising than usual the scenes alone make links. Shots of one scene
+// agree with each other, and pass for more evidence than they are. Most links cross no change, so their median tells.
+func chance(links []link) float32 {
+	surprises := []float32{0}
+	for i := 0; i < len(links); i += 1 + len(links)/mostAsked {
+		surprises = append(surprises, links[i].surprise())
+	}
+	return min(max(1.25*median(surprises), 1), 4)
+}
+
 // joinNeighbours returns a link between each two neighbours that are not blind.
 // Those of one direction come in reading order, so that links near in the list are near in the frame.
 func joinNeighbours(b *band, blind []bool) []link {

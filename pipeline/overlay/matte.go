@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"math"
@@ -147,6 +148,12 @@ func (m *matte) chromaClear() []float32 {
 // clearOfPlains reports whether softening at p draws on the band alone.
 func (m *matte) clearOfPlains(p image.Point) bool {
 	return m.at(p.X-2, p.Y-2) != none && m.at(p.X+2, p.Y-2) != none && m.at(p.X-2, p.Y+2) != none && m.at(p.X+2, p.Y+2) != none
+}
+
+// median sorts values, which must not be empty.
+func median[T cmp.Ordered](values []T) T {
+	slices.Sort(values)
+	return values[len(values)/2]
 }
 
 func sqrt(v float32) float32 { return float32(math.Sqrt(float64(v))) }

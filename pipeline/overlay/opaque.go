@@ -22,8 +22,7 @@ func findOpaque(b *band, strips []strip) []bool {
 	for n, i := range outside {
 		changes[n] = change(n%len(strips), i)
 	}
-	slices.Sort(changes)
-	slight := int(leastClear * float64(changes[len(changes)/2]))
+	slight := int(leastClear * float64(median(changes)))
 
 	opaque := make([]bool, len(b.points))
 	par.Spans(len(opaque), 1<<12, func(lo, hi int) {
