@@ -129,7 +129,7 @@ func copyFiles(ctx context.Context, r request) (uncounted float64, err error) {
 		}
 		return err
 	})
-	if err = errors.Join(append(faults, err)...); err != nil {
+	if err = errors.Join(err, errors.Join(faults...)); err != nil {
 		return 0, err
 	}
 	for paths := range slices.Chunk(results, runtime.GOMAXPROCS(0)) {

@@ -5,8 +5,10 @@ package main
 import (
 	"log"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 )
 
 // With the tag man, the program writes its manual pages into a folder, so that releases need not link the generator.
@@ -16,6 +18,12 @@ func main() {
 	for _, cmd := range append(root.Commands(), root) {
 		// The generator reads Markdown, in which only a fenced block keeps its lines.
 		cmd.Long = "```\n" + cmd.Long + "\n```"
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if name, _ := pflag.UnquoteUsage(flag); name != "" {
+				flag.DefValue = name // which the generator shows after the =
+			}
+			flag.Usage = strings.ReplaceAll(flag.Usage, "<", `\<`)
+		})
 	}
 	if err := doc.GenManTree(root, &doc.GenManHeader{Source: "imgsep " + programVersion(), Manual: "imgsep manual"}, os.Args[1]); err != nil {
 		log.Fatal(err)
