@@ -137,14 +137,14 @@ func eightDyes(ctx context.Context, size image.Point) (*samples.Scene, error) {
 	return samples.DyesMixedBy(ctx, size, mixing)
 }
 
-// drawnSlide shows the cells of samples.Dyes with haematoxylin in their nuclei and eosin in the rest, in the
-// colours of Ruifrok and Johnston (2001). Unlike the real samples.Slide it has truths: each stain alone.
+// drawnSlide shows the cells of samples.Dyes with haematoxylin in their nuclei and eosin in the rest. As on any
+// slide, their colours are not quite the textbook's. Unlike the real samples.Slide it has truths: each stain alone.
 func drawnSlide(ctx context.Context, size image.Point) (*samples.Scene, error) {
 	cells, err := samples.Dyes(ctx, size)
 	if err != nil {
 		return nil, err
 	}
-	haematoxylin, eosin := [3]float32{0.65, 0.70, 0.29}, [3]float32{0.07, 0.99, 0.11}
+	haematoxylin, eosin := [3]float32{0.58, 0.72, 0.38}, [3]float32{0.16, 0.90, 0.40}
 	stained := func(nuclei, rest float32) *raster.Image {
 		return cells.Truths[0].Map(3, raster.Uint8, func(row []float32, c, y int) {
 			for x := range row {

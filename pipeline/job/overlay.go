@@ -71,7 +71,7 @@ func (r Removal) Do(ctx context.Context, task Task) (Outcome, error) {
 		}
 		result := retouched{Outcome: Outcome{Finding: removal.Finding}, image: removal.Image}
 		if removal.Filled > 0 {
-			result.Notes = []string{fmt.Sprintf("The overlay hid %d pixels wholly; they were filled in from their surroundings.", removal.Filled)}
+			result.Notes = []string{fmt.Sprintf("Pixels that the overlay hid wholly, here %d, were filled in from their surroundings.", removal.Filled)}
 		}
 		return result, nil
 	}
