@@ -76,10 +76,7 @@ func (m *Image) ReadRow(dst []float32, c, x, y int, tone *Tone) {
 	at := m.Offset(min(c, m.Channels-1), x, y)
 	switch m.Depth {
 	case Uint8:
-		table := tone.fromBytes()
-		for i, v := range m.U8[at : at+len(dst)] {
-			dst[i] = table[v]
-		}
+		vec.Lookup(dst, m.U8[at:at+len(dst)], tone.fromBytes())
 		return
 	case Uint16:
 		for i, v := range m.U16[at : at+len(dst)] {

@@ -82,6 +82,18 @@ func ToIndex(dst []int32, a []float32, scale float32, last int) {
 	f32.Float32ToInt32ScaleClamp(dst, a, scale, 0.5, 0, float32(last))
 }
 
+// Lookup sets dst[i] to table[index[i]], for every index.
+func Lookup(dst []float32, index []uint8, table *[256]float32) {
+	t := table[:] // checks for nil once
+	for ; len(index) >= 8 && len(dst) >= 8; dst, index = dst[8:], index[8:] {
+		dst[0], dst[1], dst[2], dst[3] = t[index[0]], t[index[1]], t[index[2]], t[index[3]]
+		dst[4], dst[5], dst[6], dst[7] = t[index[4]], t[index[5]], t[index[6]], t[index[7]]
+	}
+	for i, at := range index {
+		dst[i] = t[at]
+	}
+}
+
 // Fill sets every value of dst to s.
 func Fill(dst []float32, s float32) {
 	if len(dst) == 0 {

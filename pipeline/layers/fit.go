@@ -18,6 +18,9 @@ const (
 	curveEvidence        = 0.93
 )
 
+// chanceDependence is what unrelated photographs leave, so that no other curve can do better.
+const chanceDependence = 0.06
+
 // Options adjust Fit.
 type Options struct {
 	// Layers is the number of layers; zero finds it.
@@ -180,7 +183,7 @@ func (f *fitter) chooseVariation(ctx context.Context, best *candidate) *candidat
 
 // adjustGamma tries a flatter and a steeper curve, and follows the better way while the dependence falls.
 func (f *fitter) adjustGamma(ctx context.Context, usual *candidate) *candidate {
-	if len(f.shots.curves()) == 1 {
+	if len(f.shots.curves()) == 1 || usual.Dependence < chanceDependence {
 		return usual
 	}
 	try := func(from *candidate, factor float64, arena *raster.Arena) (*candidate, error) {

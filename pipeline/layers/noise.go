@@ -29,9 +29,7 @@ func (n *noiseShape) apply(dst, light []float32) {
 	for len(dst) > 0 {
 		count := min(len(dst), len(index))
 		vec.ToBytes(index[:count], dst, float32(len(n)-1))
-		for i, at := range index[:count] {
-			dst[i] = n[at]
-		}
+		vec.Lookup(dst, index[:count], (*[256]float32)(n))
 		dst = dst[count:]
 	}
 }

@@ -166,10 +166,7 @@ func (r *renderer) measureNoise(ctx context.Context, d *denoiser) (float64, erro
 func (r *renderer) signed() []int {
 	s := r.shots
 	k := max(min(s.copies[0].Width, s.copies[0].Height)/96, 1)
-	reduced := make([][]raster.Plane, len(s.copies))
-	for i, m := range s.copies {
-		reduced[i] = m.Reduce(k, r.tone)
-	}
+	reduced := s.reduced(k, r.tone)
 	below, all := make([]float64, r.unmixer.layers), make([]float64, r.unmixer.layers)
 	for c := range s.channels() {
 		spoilt := s.spoilt[c].Reduce(k, nil)

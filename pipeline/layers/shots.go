@@ -113,6 +113,15 @@ func (s *Shots) copyOf(i int, frame image.Rectangle, tone *raster.Tone) *raster.
 	return out
 }
 
+// reduced returns the copies k times smaller again, indexed by shot and then channel.
+func (s *Shots) reduced(k int, tone *raster.Tone) [][]raster.Plane {
+	planes := make([][]raster.Plane, len(s.copies))
+	for i, m := range s.copies {
+		planes[i] = m.Reduce(k, tone)
+	}
+	return planes
+}
+
 // markSpoilt adds shot i's spoilt pixels in a band of the copies.
 func (s *Shots) markSpoilt(i int, band image.Rectangle, arena *raster.Arena) {
 	defer arena.Scope()()

@@ -25,8 +25,8 @@ func layersSlide(s *Shots, model *Model) bool {
 	}
 	tone, unmixing := model.Curve.Tone(), meanUnmixing(Dense(model.Mixing))
 	shots := make([][]float32, len(s.copies))
-	for i, m := range s.copies {
-		shots[i] = raster.Mean(m.Reduce(k, tone)).Pix
+	for i, planes := range s.reduced(k, tone) {
+		shots[i] = raster.Mean(planes).Pix
 	}
 	spoilt := raster.Mean(s.spoilt).Reduce(k, nil).Blur(1, nil)
 	vec.Affine(spoilt.Pix, spoilt.Pix, -50, 1)

@@ -21,44 +21,54 @@ type unmixer struct {
 	mean []float32
 	// grids holds, for each channel, each entry of the inverse as the frame reduced gridStep times.
 	// They are single samples where the mixing is the same everywhere.
-	grids [][]raster.Plane
-	// mixings holds the entries of the mixing itself in the same way.
-	mixings [][]raster.Plane
+	grids  [][]raster.Plane
+	mixing ica.Refinement
+	frame  image.Point
 }
 
 func newUnmixer(model *Model, frame image.Point, channels int) (*unmixer, error) {
-	u := &unmixer{shots: len(model.Mixing), layers: len(model.Mixing[0])}
+	u := &unmixer{shots: len(model.Mixing), layers: len(model.Mixing[0]), mixing: model.refinement(channels), frame: frame}
 	w, h := 1, 1
 	for _, b := range placeTerms {
 		if model.Variation[terms[b].name] != nil {
 			w, h = frame.X/gridStep+2, frame.Y/gridStep+2
 		}
 	}
-	x, y, channel := make([]float32, w*h), make([]float32, w*h), make([]float32, w*h)
-	for p := range x {
-		x[p] = (float32(p%w)+0.5)*gridStep*2/float32(frame.X) - 1
-		y[p] = (float32(p/w)+0.5)*gridStep*2/float32(frame.Y) - 1
-	}
-	mixing := model.refinement(channels)
+	u.grids = make([][]raster.Plane, channels)
 	for c := range channels {
-		vec.Fill(channel, float32(c))
-		values := basis(x, y, channel)
-		entries, err := mixing.Unmixings(w*h, values)
+		entries, err := u.mixing.Unmixings(w*h, u.basis(c, w, h, gridStep))
 		if err != nil {
 			return nil, err
 		}
-		grids, mixings := make([]raster.Plane, len(entries)), (*raster.Arena)(nil).Planes(len(entries), w, h)
-		for e, entry := range entries {
-			grids[e] = raster.Plane{W: w, H: h, Pix: entry}
-			vec.Fill(mixings[e].Pix, float32(model.Mixing[e/u.layers][e%u.layers]))
-			for b, term := range mixing.Terms {
-				vec.AddScaled(mixings[e].Pix, float32(term.At(e/u.layers, e%u.layers)), values[b])
-			}
+		for _, entry := range entries {
+			u.grids[c] = append(u.grids[c], raster.Plane{W: w, H: h, Pix: entry})
 		}
-		u.grids, u.mixings = append(u.grids, grids), append(u.mixings, mixings)
 	}
-	u.mean = meanUnmixing(mixing.Mixing)
+	u.mean = meanUnmixing(u.mixing.Mixing)
 	return u, nil
+}
+
+// basis returns the terms in channel c of w by h samples of the frame reduced k times.
+func (u *unmixer) basis(c, w, h, k int) [][]float32 {
+	x, y, channel := make([]float32, w*h), make([]float32, w*h), make([]float32, w*h)
+	for p := range x {
+		x[p] = (float32(p%w)+0.5)*float32(2*k)/float32(u.frame.X) - 1
+		y[p] = (float32(p/w)+0.5)*float32(2*k)/float32(u.frame.Y) - 1
+	}
+	vec.Fill(channel, float32(c))
+	return basis(x, y, channel)
+}
+
+// mixings returns each entry of the mixing itself, at the samples that basis takes.
+func (u *unmixer) mixings(c, w, h, k int) []raster.Plane {
+	entries, values := (*raster.Arena)(nil).Planes(u.shots*u.layers, w, h), u.basis(c, w, h, k)
+	for e, entry := range entries {
+		vec.Fill(entry.Pix, float32(u.mixing.Mixing.At(e/u.layers, e%u.layers)))
+		for b, term := range u.mixing.Terms {
+			vec.AddScaled(entry.Pix, float32(term.At(e/u.layers, e%u.layers)), values[b])
+		}
+	}
+	return entries
 }
 
 // meanUnmixing returns the inverse of a mixing that is known to have one, row after row.
@@ -73,15 +83,18 @@ func (u *unmixer) apply(shots []raster.Plane, c int, at image.Point, k int, aren
 	layers := arena.Planes(u.layers, shots[0].W, shots[0].H)
 	defer arena.Scope()()
 	for j, layer := range layers {
-		clear(layer.Pix)
 		for i, shot := range shots {
-			grid := u.grids[c][j*u.shots+i]
-			if len(grid.Pix) == 1 {
-				vec.AddScaled(layer.Pix, grid.Pix[0], shot.Pix)
-				continue
-			}
 			release := arena.Scope()
-			vec.MulAdd(layer.Pix, spread(grid, at, k, image.Pt(layer.W, layer.H), arena).Pix, shot.Pix)
+			switch grid := u.grids[c][j*u.shots+i]; {
+			case len(grid.Pix) == 1 && i == 0:
+				vec.Scale(layer.Pix, shot.Pix, grid.Pix[0])
+			case len(grid.Pix) == 1:
+				vec.AddScaled(layer.Pix, grid.Pix[0], shot.Pix)
+			case i == 0:
+				vec.Mul(layer.Pix, spread(grid, at, k, image.Pt(layer.W, layer.H), arena).Pix, shot.Pix)
+			default:
+				vec.MulAdd(layer.Pix, spread(grid, at, k, image.Pt(layer.W, layer.H), arena).Pix, shot.Pix)
+			}
 			release()
 		}
 	}
