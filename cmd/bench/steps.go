@@ -193,12 +193,10 @@ func middles(images []*raster.Image) []*raster.Image {
 // singleBands returns images with each stack replaced by its channels.
 func singleBands(images []*raster.Image) (singles []*raster.Image) {
 	for _, m := range images {
-		if !m.Bands {
+		if m.Bands {
+			singles = append(singles, m.Split()...)
+		} else {
 			singles = append(singles, m)
-			continue
-		}
-		for _, band := range m.Planes(nil) {
-			singles = append(singles, band.Image())
 		}
 	}
 	return singles

@@ -41,7 +41,7 @@ whose inputs or settings changed.`,
   imgsep batch holiday/ --job deblur --format jpeg
   imgsep batch pairs/ --truth truths/ --min-psnr 30
   parallel imgsep batch pairs/ --shard {}/4 ::: 1 2 3 4 && imgsep batch pairs/`,
-		Args: needs(1, "one folder"),
+		Args: needs(1, "one folder of images; -o names the output"),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.do(cmd, ui, args[0]) },
 	}
 	flags := cmd.Flags()

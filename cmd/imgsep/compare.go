@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -47,14 +48,15 @@ values from 0 to 1.
 			if len(truths) == 0 {
 				return usagef("compare needs --truth, followed by the true layers")
 			}
-			comparison, err := codec.Compare(cmd.Context(), layers, truths, opts)
+			comparison, task, err := codec.Compare(cmd.Context(), job.Task{Inputs: layers, Truths: truths}, opts)
 			if err != nil {
 				return err
 			}
+			layers, truths = task.Inputs, task.Truths
 			ui.sayComparison(comparison, layers, truths)
 			named := namedComparison{Comparison: *comparison}
 			for _, pair := range comparison.Pairs {
-				named.Pairs = append(named.Pairs, namedPair{Truth: truths[pair.Truth], Layer: layers[pair.Layer], Score: pair.Score})
+				named.Pairs = append(named.Pairs, namedPair{Truth: nameAt(truths, pair.Truth), Layer: nameAt(layers, pair.Layer), Score: pair.Score})
 			}
 			return emit(ui, named)
 		},
@@ -81,6 +83,15 @@ func (c *console) sayComparison(comparison *pipeline.Comparison, layers, truths 
 		if pair.SIR != nil {
 			sir = fmt.Sprintf("%.1f", *pair.SIR)
 		}
-		c.sayf("  %7.2f  %.4f  %6s  %s against %s", pair.PSNR, pair.SSIM, sir, layers[pair.Layer], truths[pair.Truth])
+		c.sayf("  %7.2f  %.4f  %6s  %s against %s", pair.PSNR, pair.SSIM, sir, nameAt(layers, pair.Layer), nameAt(truths, pair.Truth))
 	}
+}
+
+// nameAt returns paths[i], with its channel if it is one of a stack, whose path is repeated.
+func nameAt(paths []string, i int) string {
+	first := slices.Index(paths, paths[i])
+	if first == i && !slices.Contains(paths[i+1:], paths[i]) {
+		return paths[i]
+	}
+	return fmt.Sprintf("%s channel %d", paths[i], i-first+1)
 }

@@ -48,6 +48,9 @@ func (f *fileFlags) check() error {
 
 // checkFolder is check for a command whose output is a folder.
 func (f *fileFlags) checkFolder() error {
+	if f.output == "-" {
+		return usagef("-o names a folder here, since the result is several files; --json prints their names")
+	}
 	if imgio.FormatOf(f.output) != "" && !namesFolder(f.output) {
 		return usagef("-o names a folder here, and %s looks like an image; --format chooses the kind of file, and %[1]s/ is a folder", f.output)
 	}

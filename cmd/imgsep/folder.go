@@ -84,6 +84,9 @@ func (f *folderFlags) prepare(ui *console, source string, jobs []batch.Job, draw
 		return batch.Batch{}, usagef("--min-psnr needs --truth")
 	}
 	if f.truth != "" {
+		if store.Relative(source, f.truth) == "." {
+			return batch.Batch{}, usagef("--truth names the folder of the inputs; give one that holds the true layers under the jobs' names")
+		}
 		if err := batch.FindTruths(jobs, f.truth); err != nil {
 			return batch.Batch{}, err
 		}
@@ -166,9 +169,9 @@ func (f *folderFlags) checkScores(ui *console, rows []batch.Row) error {
 	for _, row := range rows {
 		switch {
 		case row.Score == nil:
-			ui.warnf("%s: no score (%s)", row.Name, row.Status())
+			ui.warnf("job %s: no score (%s)", row.Name, row.Status())
 		case row.Score.PSNR < *f.minPSNR:
-			ui.warnf("%s: %.2f dB", row.Name, row.Score.PSNR)
+			ui.warnf("job %s: %.2f dB", row.Name, row.Score.PSNR)
 		default:
 			continue
 		}
@@ -194,9 +197,9 @@ func (w *watcher) Start(pending int) {
 func (w *watcher) Done(row batch.Row) {
 	switch {
 	case row.Error != "":
-		w.ui.warnf("%s failed: %s", row.Name, row.Error)
+		w.ui.warnf("job %s failed: %s", row.Name, row.Error)
 	case row.Verdict == verdict.Inseparable || row.Verdict == verdict.Doubtful:
-		w.ui.warnf("%s is %s: %s", row.Name, row.Verdict, row.Reason)
+		w.ui.warnf("job %s is %s: %s", row.Name, row.Verdict, row.Reason)
 	}
 	w.done++
 	w.bar.set(w.done)

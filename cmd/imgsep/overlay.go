@@ -46,6 +46,7 @@ func (f *overlayFlags) do(ctx context.Context, ui *console, args []string) error
 	if f.shard.Count > 0 && f.from == "" {
 		return usagef("--shard needs --from, so that every shard removes the same overlay; find it first from some of the photos")
 	}
+	f.from = store.Within(f.from, store.OverlayName)
 	jobs, source, err := f.find(args)
 	if err != nil {
 		return err

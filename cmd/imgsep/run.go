@@ -17,6 +17,12 @@ import (
 
 var modes = []pipeline.Mode{pipeline.Photo, pipeline.Page, pipeline.Channels, pipeline.Stain, pipeline.Moving}
 
+// otherModes points, by the number of inputs, to what run does not find by itself.
+var otherModes = map[int]string{
+	1: "\nFor a stained slide, add --mode stain. To sharpen a photo, use imgsep deblur.",
+	2: "\nFor the two sides of a sheet, add --mode page.",
+}
+
 // separationFlags are the settings of run, which batch takes too.
 type separationFlags struct {
 	set     *pflag.FlagSet
@@ -47,7 +53,7 @@ func (f *separationFlags) job(codec job.Codec) (job.Separation, []string, error)
 	if err := checkDepth(f.options.Depth, codec.Write.Format); err != nil || f.from == "" {
 		return separation, nil, err
 	}
-	path := store.ResultPath(f.from)
+	path := store.Within(f.from, store.ResultName)
 	var err error
 	separation.Options.From, err = store.ReadCalibration(path)
 	return separation, []string{path}, err
@@ -102,7 +108,11 @@ Without --mode, photo, moving and channels are told apart from the inputs.`,
 				return err
 			}
 			ui.saySeparation(record, outcome)
-			return cmp.Or(emit(ui, record), ui.judge(record.Finding))
+			finding := record.Finding
+			if finding.Verdict == verdict.Inseparable && record.Mode == pipeline.Photo && settings.options.Mode == "" {
+				finding.Advice += otherModes[len(task.Inputs)]
+			}
+			return cmp.Or(emit(ui, record), ui.judge(finding))
 		},
 	}
 	cmd.Flags().SortFlags = false
@@ -123,6 +133,8 @@ func (c *console) saySeparation(record *store.Result, outcome job.Outcome) {
 		label := fmt.Sprintf("channel %d", i+1)
 		if len(record.Mixing) == len(record.Inputs) {
 			label = record.Inputs[i]
+		} else if colours := []string{"red", "green", "blue"}; record.Mode == pipeline.Stain && len(record.Mixing) == len(colours) {
+			label = colours[i]
 		}
 		c.sayf("  %s  %s", strings.Trim(fmt.Sprintf("%6.3f", row), "[]"), label)
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -78,6 +79,10 @@ func (b Batch) Run(ctx context.Context, jobs []Job, watcher Watcher) ([]Row, err
 		if !rows[i].Resumed {
 			pending = append(pending, &rows[i])
 		}
+	}
+	// A folder that cannot be made would fail every job, each after its work.
+	if err := os.MkdirAll(filepath.Join(b.Out, ledgerFolder), 0o777); err != nil {
+		return nil, fmt.Errorf("cannot write into %s: %w", b.Out, errors.Unwrap(err))
 	}
 	watcher.Start(len(pending))
 

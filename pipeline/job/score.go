@@ -20,14 +20,32 @@ func (c Codec) read(ctx context.Context, task Task) (inputs []*imgio.File, truth
 	return files[:len(task.Inputs)], firstPages(files[len(task.Inputs):]), nil
 }
 
-// Compare scores the images at the paths layers against those at the paths truths.
-func (c Codec) Compare(ctx context.Context, layers, truths []string, opts pipeline.CompareOptions) (*pipeline.Comparison, error) {
-	task := Task{Inputs: layers, Truths: truths}
-	files, truthImages, err := c.read(ctx, task)
+// Compare scores the task's inputs against its truths. It also returns the task whose paths the
+// pairs point into, in which a stack stands once for each of its channels.
+func (c Codec) Compare(ctx context.Context, task Task, opts pipeline.CompareOptions) (*pipeline.Comparison, Task, error) {
+	files, truths, err := c.read(ctx, task)
 	if err != nil {
-		return nil, err
+		return nil, task, err
 	}
-	return task.compare(ctx, firstPages(files), truthImages, opts)
+	var layers []*raster.Image
+	task.Inputs, layers = byChannel(task.Inputs, firstPages(files))
+	task.Truths, truths = byChannel(task.Truths, truths)
+	comparison, err := task.compare(ctx, layers, truths, opts)
+	return comparison, task, err
+}
+
+// byChannel replaces each stack among images by its channels, and repeats its path for each of them.
+// Images that outnumber the paths are the pages of the last.
+func byChannel(paths []string, images []*raster.Image) (repeated []string, singles []*raster.Image) {
+	for i, m := range images {
+		parts := []*raster.Image{m}
+		if m.Bands {
+			parts = m.Split()
+		}
+		singles = append(singles, parts...)
+		repeated = append(repeated, slices.Repeat([]string{paths[min(i, len(paths)-1)]}, len(parts))...)
+	}
+	return repeated, singles
 }
 
 func (t Task) compare(ctx context.Context, layers, truths []*raster.Image, opts pipeline.CompareOptions) (*pipeline.Comparison, error) {

@@ -68,7 +68,9 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 	for _, file := range result.files[:len(result.Layers)] {
 		record.Layers, paths = append(record.Layers, file.Name), append(paths, filepath.Join(task.Output, file.Name))
 	}
-	if record.Scores, err = task.score(ctx, result.mixtures, result.Layers, truths, pipeline.CompareOptions{}); err != nil {
+	_, untouched := byChannel(task.Inputs, result.mixtures)
+	task.Truths, truths = byChannel(task.Truths, truths)
+	if record.Scores, err = task.score(ctx, untouched, result.Layers, truths, pipeline.CompareOptions{}); err != nil {
 		return nil, Outcome{}, err
 	}
 	outcome := Outcome{Finding: record.Finding, Notes: record.Notes, Score: meanOf(record.Scores)}

@@ -147,6 +147,11 @@ func newJobView(ctx context.Context, job Job) (*jobView, error) {
 	return view, nil
 }
 
+// Shifted tells whether an output was moved onto its truth to be scored.
+func (v *jobView) Shifted() bool {
+	return slices.ContainsFunc(v.Scored, func(s scored) bool { return s.Shift != [2]float64{} })
+}
+
 // pairForSlider chooses the input that best shows what each output gained.
 func (v *jobView) pairForSlider() {
 	if len(v.Inputs) == 0 {

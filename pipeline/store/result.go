@@ -57,10 +57,10 @@ func ReadCalibration(path string) (*pipeline.Record, error) {
 	return &result.Record, nil
 }
 
-// ResultPath returns path, or the result.json in it if it is a folder.
-func ResultPath(path string) string {
+// Within returns path, or the file name in it if it is a folder.
+func Within(path, name string) string {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return filepath.Join(path, ResultName)
+		return filepath.Join(path, name)
 	}
 	return path
 }
