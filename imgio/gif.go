@@ -40,11 +40,7 @@ func openGIF(src *io.SectionReader, opts ReadOptions) (*picture, error) {
 		for i, c := range frame.Palette[:min(len(frame.Palette), len(palette))] {
 			palette[i].A = color.AlphaModel.Convert(c).(color.Alpha).A
 		}
-		index, err := pixel.FromImage(frame, pixel.Matrix{})
-		if err != nil {
-			return nil, err
-		}
-		return pixel.OnScreen(show(index), frame.Rect.Min, image.Pt(p.Width, p.Height)), nil
+		return pixel.OnScreen(show(pixel.FromImage(frame, pixel.Matrix{})), frame.Rect.Min, image.Pt(p.Width, p.Height)), nil
 	}), nil
 }
 

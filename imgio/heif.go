@@ -94,9 +94,19 @@ func decodeAVIF(src *io.SectionReader, item *heif.Item) (*raster.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The decoder reports no fault in the coded data, and leaves its result transparent.
-	if m.Bounds().Size() != item.Size() || m.Alpha != nil && !slices.ContainsFunc(m.Alpha.Planes(nil)[0].Pix, func(a float32) bool { return a > 0 }) {
+	if m.Bounds().Size() != item.Size() || m.Alpha != nil && undecoded(m.Alpha, item) {
 		return nil, errors.New("its data is damaged")
 	}
 	return m, nil
+}
+
+// undecoded tells by its alpha that an AVIF result was never written. The decoder
+// reports no fault in the coded data: it returns zeros after a few stray bytes.
+func undecoded(alpha *raster.Image, item *heif.Item) bool {
+	if item.Alpha == nil && (len(item.Tiles) == 0 || item.Tiles[0].Alpha == nil) {
+		return true
+	}
+	const stray = 16
+	opacity := pixel.AtDepth(alpha, raster.Uint8).U8
+	return slices.Max(opacity[min(stray, len(opacity)/stray):]) == 0
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kovidgoyal/imaging/jpeg" // image/jpeg, extended to every chroma layout
 
+	"imgsep/imgio/internal/baseline"
 	"imgsep/imgio/internal/colour"
 	"imgsep/imgio/internal/pixel"
 	"imgsep/imgio/raster"
@@ -50,7 +51,9 @@ const (
 type jpegFile struct {
 	picture
 	src        *io.SectionReader
-	scan       int64  // the offset of the first scan
+	scanHeader []byte // of the first scan
+	scanData   int64  // the offset of what follows that
+	plain      baseline.Header
 	coding     []byte // the segments that decoding needs
 	hasHuffman bool
 	components string // their identifiers
@@ -88,7 +91,7 @@ func parseJPEG(src *io.SectionReader) (*jpegFile, error) {
 		}
 		if marker == markerScan {
 			at, _ := file.Seek(0, io.SeekCurrent) // a section can always tell
-			f.scan = at - int64(r.Buffered()+len(body)+4)
+			f.scanHeader, f.scanData = body, at-int64(r.Buffered())
 			break
 		}
 		if err := f.take(marker, body); err != nil {
@@ -129,10 +132,19 @@ func (f *jpegFile) take(marker byte, body []byte) error {
 	switch marker {
 	case markerBaseline, markerExtended, markerProgressive:
 		f.coding = appendSegment(f.coding, marker, body)
-		return f.takeFrame(body)
-	case markerHuffman, markerQuantiser, markerInterval:
+		if err := f.takeFrame(body); err != nil || marker == markerProgressive {
+			return err
+		}
+		f.plain.Frame(body)
+	case markerHuffman:
+		f.coding, f.hasHuffman = appendSegment(f.coding, marker, body), true
+		return f.plain.Codes(body)
+	case markerQuantiser:
 		f.coding = appendSegment(f.coding, marker, body)
-		f.hasHuffman = f.hasHuffman || marker == markerHuffman
+		return f.plain.Quantisers(body)
+	case markerInterval:
+		f.coding = appendSegment(f.coding, marker, body)
+		f.plain.Interval(body)
 	case 0xc3, 0xc5, 0xc6, 0xc7, 0xf7:
 		return rare("lossless or hierarchical JPEG")
 	case 0xc9, 0xca, 0xcb, 0xcd, 0xce, 0xcf:
@@ -192,19 +204,23 @@ func (f *jpegFile) codedAsYCbCr() bool {
 
 // samples decodes every component. With ycbcr, the first three become RGB, or inks if there are four.
 func (f *jpegFile) samples(ycbcr bool) (*raster.Image, error) {
-	// The decoder sees a header of our own, which makes it hand over the components as they are.
-	head := appendSegment([]byte{0xff, markerStart}, markerJFIF, []byte(jfifPrefix))
 	transform, matrix := byte(0), pixel.Matrix{}
 	if ycbcr {
 		transform, matrix = 2, pixel.JFIF
 	}
-	head = appendSegment(head, markerAdobe, append([]byte(adobePrefix+"\x00\x64\x00\x00\x00\x00"), transform))
 	if !f.hasHuffman {
-		head = append(head, standardHuffman()...)
+		if err := f.take(markerHuffman, standardHuffman()); err != nil {
+			return nil, err
+		}
 	}
-	// Some cameras leave out the marker at the end. A scan that is cut short still fails.
-	scans, end := bufio.NewReaderSize(from(f.src, f.scan), 1<<16), bytes.NewReader([]byte{0xff, markerEnd})
-	m, err := pixel.Decode(jpeg.Decode, io.MultiReader(bytes.NewReader(append(head, f.coding...)), scans, end), matrix)
+	if f.plain.Scan(f.scanHeader) {
+		return f.plain.Decode(from(f.src, f.scanData), matrix)
+	}
+	// The general decoder sees a header of our own, which makes it hand over the components as they are.
+	head := appendSegment([]byte{0xff, markerStart}, markerJFIF, []byte(jfifPrefix))
+	head = appendSegment(head, markerAdobe, append([]byte(adobePrefix+"\x00\x64\x00\x00\x00\x00"), transform))
+	head = appendSegment(append(head, f.coding...), markerScan, f.scanHeader)
+	m, err := pixel.Decode(jpeg.Decode, io.MultiReader(bytes.NewReader(head), bufio.NewReaderSize(from(f.src, f.scanData), 1<<16)), matrix)
 	if kind, ok := errors.AsType[jpeg.UnsupportedError](err); ok {
 		return nil, rare("its %s", string(kind))
 	}
@@ -220,7 +236,7 @@ func standardHuffman() []byte {
 	_ = stdjpeg.Encode(&file, image.NewRGBA(image.Rect(0, 0, 1, 1)), nil) // it writes to memory
 	for r := bufio.NewReader(&file); ; {
 		if marker, body, err := nextSegment(r); err != nil || marker == markerHuffman {
-			return appendSegment(nil, marker, body)
+			return body
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (s *jpegStrip) image(planes []*raster.Image, lo, hi int) image.Image {
 	if s.pix == nil {
 		s.pix = make([]byte, 4*w*jpegStripRows)
 	}
-	padded := append(planes[:3:3], planes[0]) // the encoder never reads the fourth sample
+	padded := slices.Concat(planes, planes[:1]) // the encoder never reads the fourth sample
 	for y := lo; y < hi; y++ {
 		pixel.Pack(s.pix[4*w*(y-lo):], padded, y)
 	}

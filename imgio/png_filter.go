@@ -75,18 +75,26 @@ func unfilterAverage(row, above []byte, step int) {
 	}
 }
 
-// unfilterPaeth restores all but the first pixel. Photos make any branch here unpredictable, so there is none.
+// unfilterPaeth restores all but the first pixel.
 func unfilterPaeth(row, above []byte, step int) {
 	rest := row[step:]
 	left, up, corner := row[:len(rest)], above[step:][:len(rest)], above[:len(rest)]
 	for i := range rest {
-		a, b, c := int(left[i]), int(up[i]), int(corner[i])
-		// The nearest of a, b and c to a+b-c is c unless 3c-a-b passes the lower or the higher of a and b.
-		lo := b + (a-b)&((a-b)>>63)
-		hi, t := a+b-lo, 3*c-a-b
-		nearest := lo + (c-lo)&((t-hi)>>63)
-		rest[i] += byte(hi + (nearest-hi)&((lo-t)>>63))
+		rest[i] += byte(paeth(int(left[i]), int(up[i]), int(corner[i])))
 	}
+}
+
+// paeth returns the nearest of a, b and c to a+b-c: c, unless 3c-a-b passes the lower or the higher of a and b.
+// Photos make any branch here unpredictable, so it is written to compile to none.
+func paeth(a, b, c int) int {
+	lo, hi, t := min(a, b), max(a, b), 3*c-a-b
+	if hi <= t {
+		c = lo
+	}
+	if t <= lo {
+		c = hi
+	}
+	return c
 }
 
 // applyAverage stores in dst the row under the Average filter, eight bytes at a time.

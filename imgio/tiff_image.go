@@ -58,7 +58,9 @@ func newTIFFImage(src *io.SectionReader, dir ifd.Dir, littleEndian bool) (*tiffI
 	if t.layout.Kind == undefinedKind {
 		t.layout.Kind = pixel.Unsigned
 	}
-	t.photometric = dir.Int(ifd.PhotometricInterpretation, blackIsZero)
+	if t.photometric = dir.Int(ifd.PhotometricInterpretation, blackIsZero); t.layout.Bits == 1 {
+		t.photometric = dir.Int(ifd.PhotometricInterpretation, whiteIsZero) // as a fax is
+	}
 	if t.width == 0 || t.height == 0 || t.layout.Samples == 0 || t.layout.Samples > MaxPages {
 		return nil, errors.New("the size of an image is missing")
 	}

@@ -52,7 +52,7 @@ func ProfileOf(code int) []byte {
 	copy(out[headerSize:], longs(1, float64(len(tags))))
 	for i, tag := range tags {
 		copy(out[headerSize+4+12*i:], append([]byte(tag.name), longs(1, float64(len(out)), float64(len(tag.body)))...))
-		out = append(append(out, tag.body...), make([]byte, -len(tag.body)&3)...)
+		out = slices.Concat(out, tag.body, make([]byte, -len(tag.body)&3))
 	}
 	binary.BigEndian.PutUint32(out, uint32(len(out)))
 	return out

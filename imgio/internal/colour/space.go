@@ -76,6 +76,7 @@ func Parse(profile []byte) (*Space, error) {
 			backward = backward.Weld(&icc.Pipeline{}, true)
 		}
 		s.fromXYZ = onTriples(backward.Transform)
+		s.fromXYZ(triple{2, 2, 2}) // a short table fails here, and not in a worker
 	}
 	return s, nil
 }

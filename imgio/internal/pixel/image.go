@@ -3,6 +3,7 @@ package pixel
 import (
 	"fmt"
 	"image"
+	"image/draw"
 	"io"
 
 	"imgsep/imgio/raster"
@@ -11,7 +12,7 @@ import (
 
 // FromImage converts what a decoder returned, with k for luma and chroma.
 // A paletted image gives its indices, and a CMYK one its four inks.
-func FromImage(img image.Image, k Matrix) (*raster.Image, error) {
+func FromImage(img image.Image, k Matrix) *raster.Image {
 	unpack := func(pix []byte, stride, samples, bits int) *raster.Image {
 		l := Layout{Samples: samples, Bits: bits, Kind: Unsigned}
 		m := raster.New(img.Bounds().Dx(), img.Bounds().Dy(), samples, l.Depth())
@@ -24,25 +25,36 @@ func FromImage(img image.Image, k Matrix) (*raster.Image, error) {
 	}
 	switch src := img.(type) {
 	case *image.YCbCr:
-		return k.RGB(src), nil
+		return k.RGB(src)
 	case *image.NYCbCrA:
 		m := k.RGB(&src.YCbCr)
 		m.Alpha = SplitAlpha(unpack(src.A, src.AStride, 1, 8), 0).Alpha
-		return m, nil
+		return m
 	case *image.Gray:
-		return unpack(src.Pix, src.Stride, 1, 8), nil
+		return unpack(src.Pix, src.Stride, 1, 8)
+	case *image.Gray16:
+		return unpack(src.Pix, src.Stride, 1, 16)
+	case *image.NRGBA64:
+		return SplitAlpha(unpack(src.Pix, src.Stride, 4, 16), 3)
 	case *image.Paletted:
-		return unpack(src.Pix, src.Stride, 1, 8), nil
+		return unpack(src.Pix, src.Stride, 1, 8)
 	case *image.CMYK:
-		return unpack(src.Pix, src.Stride, 4, 8), nil
+		return unpack(src.Pix, src.Stride, 4, 8)
 	case *image.NRGBA:
-		return SplitAlpha(unpack(src.Pix, src.Stride, 4, 8), 3), nil
+		return SplitAlpha(unpack(src.Pix, src.Stride, 4, 8), 3)
 	case *image.RGBA:
-		return straight(unpack(src.Pix, src.Stride, 4, 8)), nil
+		return straight(unpack(src.Pix, src.Stride, 4, 8))
 	case *image.RGBA64:
-		return straight(unpack(src.Pix, src.Stride, 4, 16)), nil
+		return straight(unpack(src.Pix, src.Stride, 4, 16))
 	}
-	return nil, fmt.Errorf("its decoder gave the unexpected %T", img)
+	return FromImage(Redrawn(img, image.NewNRGBA64), k)
+}
+
+// Redrawn returns img on a new canvas.
+func Redrawn[T draw.Image](img image.Image, newCanvas func(image.Rectangle) T) T {
+	canvas := newCanvas(img.Bounds())
+	draw.Draw(canvas, img.Bounds(), img, img.Bounds().Min, draw.Src)
+	return canvas
 }
 
 func straight(premultiplied *raster.Image) *raster.Image {
@@ -59,7 +71,7 @@ func Decode(decode func(io.Reader) (image.Image, error), r io.Reader, k Matrix) 
 	if err != nil {
 		return nil, err
 	}
-	return FromImage(img, k)
+	return FromImage(img, k), nil
 }
 
 // Guarded runs a decoder of another module, and reports its panic on damaged data as an error.
