@@ -15,7 +15,7 @@ const (
 	// windowSide leaves a window a few patches at a sixteenth of its size.
 	windowSide = 256
 	// sampleValues is about how many values a fit looks at, in leastWindows or more.
-	sampleValues = 6 << 20
+	sampleValues = 4 << 20
 	leastWindows = 4
 	// surveyStep is the distance between the rows that tell how bright a window is.
 	surveyStep = 16
@@ -134,6 +134,9 @@ func (m *sample) markTransparent(windows []window) {
 // markPadding finds the zeros with which stitching and registration fill a frame. They are
 // in all channels at once, whereas the zeros of a detector that counts photons also come alone.
 func (m *sample) markPadding() {
+	if slices.ContainsFunc(m.channels, func(channel *raster.Image) bool { return vec.Min(channel.F32) > 0 }) {
+		return
+	}
 	var padding []int
 	lone := 0
 	for p := range m.channels[0].F32 {
