@@ -123,6 +123,9 @@ func (o *observations) fitBlind(ctx context.Context, count int, model *Model) (*
 		return nil, verdict.Finding{}, err
 	}
 	mixing := sorted(o.stored(found.Mixing), model.stained())
+	if count == len(o.units) && !model.stained() {
+		o.dropChanceLeaks(mixing)
+	}
 	if _, err := invert(mixing); err != nil {
 		return nil, tooAlike(count, model), nil //nolint:nilerr // it is the verdict
 	}
@@ -141,5 +144,17 @@ func sorted(mixing *mat.Dense, stained bool) *mat.Dense {
 		return float64(floats.MaxIdx(column)) + floats.Dot(column, floats.Span(make([]float64, len(column)), 0, 0.5))/floats.Sum(column)
 	}
 	slices.SortStableFunc(columns, func(a, b []float64) int { return cmp.Compare(place(a), place(b)) })
+	// With a layer for each channel, a dye keeps its own place even if a gain makes it brighter in another.
+	own := func(j, c int) float64 { return columns[j][c] + 1e-3 }
+	for swapped := !stained && len(columns) == len(columns[0]); swapped; {
+		swapped = false
+		for j := range columns {
+			for i := range j {
+				if own(i, j)*own(j, i) > own(i, i)*own(j, j) {
+					columns[i], columns[j], swapped = columns[j], columns[i], true
+				}
+			}
+		}
+	}
 	return mat.DenseCopyOf(layers.Dense(columns).T())
 }

@@ -45,6 +45,7 @@ func measureDetector(s Stack, m *sample, c int) detector {
 		blocks = appendBlocks(blocks, m.plane(c, w), absent, d.ceiling, &arena)
 	}
 	if len(blocks) == 0 {
+		d.dark = float64(vec.Min(m.channels[c].F32))
 		return d
 	}
 	means := make([]float32, len(blocks))

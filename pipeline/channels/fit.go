@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"imgsep/ica"
+	"imgsep/internal/vec"
 	"imgsep/patches"
 	"imgsep/pipeline/layers"
 )
@@ -85,6 +86,25 @@ func (o *observations) run(ctx context.Context, mixing *mat.Dense, opts ica.Refi
 	}
 	opts.KnownNoise, opts.NonNegative = true, true
 	return ica.Refine(ctx, o.groups, start, opts)
+}
+
+// dropChanceLeaks clears the leaks that would be stronger than a dye in its own channel, and yet are lost in the
+// detail of the channel that they reach, such as one of transmitted light. They would set the layer's units by chance.
+// The mixing is of the stored values, and has a layer for each channel, in order.
+func (o *observations) dropChanceLeaks(mixing *mat.Dense) {
+	const lost = 0.05
+	n := len(o.units)
+	detail := make([]float64, n)
+	for c, unit := range o.units {
+		detail[c] = vec.Sum(o.scales[o.clearScale()].Covariance[c*n+c]) * unit * unit
+	}
+	for e := range n * n {
+		c, j := e/n, e%n
+		if leak := mixing.At(c, j) / mixing.At(j, j); leak > 1 && leak*leak*detail[j] < lost*detail[c] {
+			mixing.Set(c, j, 0)
+		}
+	}
+	(&ica.Refinement{Mixing: mixing}).Normalise()
 }
 
 // invert returns the least-squares unmixing, with a row for each layer.

@@ -3,6 +3,7 @@ package channels
 import (
 	"fmt"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"imgsep/internal/vec"
@@ -51,6 +52,8 @@ func (o *observations) judgeFit(mixing *mat.Dense, shown int, model *Model) verd
 		return doubtful(fmt.Sprintf("Of the %d layers, only %d can be told from noise, so the rest are guesses.", count, shown), "Ask for fewer layers, or calibrate on a brighter field.")
 	case !model.Inked && o.negativeShare(mixing) > clearlyNegative:
 		return doubtful("A layer goes far below zero, so too much was taken from it: two layers may lie in the same structures.", useControls)
+	case count < shown && !model.Inked && !model.stained() && o.unexplainedShare(mixing) > mostUnexplained:
+		return doubtful(fmt.Sprintf("The channels hold %d layers, so the %d asked for are mixtures of them.", shown, count), "Leave out the number of layers.")
 	}
 	return separated
 }
@@ -81,6 +84,9 @@ func (o *observations) negativeShare(mixing *mat.Dense) float64 {
 	layer, margin := make([]float32, len(means[0])), make([]float32, len(means[0]))
 	energy, below := make([]float32, len(unmixing)), make([]float32, len(unmixing))
 	for j, row := range unmixing {
+		// Layers are compared in stored units, since a channel that is nearly empty has a tiny unit of its own.
+		unit := floats.Max(floats.MulTo(make([]float64, len(row)), mat.Col(nil, j, mixing), o.units)) / floats.Max(o.units)
+		vec.Scale(row, row, float32(unit))
 		vec.Combine(layer, row, means)
 		energy[j] = float32(vec.Dot(layer, layer))
 		vec.Mul(row, row, row)

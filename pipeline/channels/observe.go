@@ -17,6 +17,8 @@ import (
 const (
 	// patchesToFit is the most patches of a scale. More than eight channels get fewer, since each costs more.
 	patchesToFit = 4000
+	// mostUnequal bounds the ratio between the units of two channels.
+	mostUnequal = 300
 	// leastVariance is the noise, where the mean noise is 1, that is allowed for even in the dark.
 	leastVariance = 0.01
 	// outlineWeight is what a patch on the outline of the specimen counts. All dyes end there together, which looks
@@ -35,12 +37,21 @@ type observations struct {
 // observe cuts m into patches from the level finest on, or a finer one if m is small. It overwrites m.
 func observe(m *sample, detectors []detector, finest int) *observations {
 	o := &observations{units: make([]float64, len(detectors))}
-	for c, d := range detectors {
-		for w, absent := range m.absent {
-			mark(absent.Pix, m.plane(c, w).Pix, d.ceiling)
+	par.For(len(m.absent), func(w int) {
+		for c, d := range detectors {
+			m.removeSpikes(c, w, d)
+			mark(m.absent[w].Pix, m.plane(c, w).Pix, d.ceiling)
 		}
+	})
+	for c, d := range detectors {
 		values := m.channels[c].F32
 		o.units[c] = max(math.Sqrt(d.meanNoise), 1e-4*float64(vec.Max(values)-vec.Min(values)), 1e-18)
+	}
+	largest := slices.Max(o.units)
+	for c, d := range detectors {
+		// A channel without noise, such as one that counted no photon, must not make the mixing look singular.
+		o.units[c] = max(o.units[c], largest/mostUnequal)
+		values := m.channels[c].F32
 		vec.Affine(values, values, float32(1/o.units[c]), float32(-d.dark/o.units[c]))
 	}
 	for finest > 0 && min(m.absent[0].W, m.absent[0].H)>>finest < 32 {
@@ -59,12 +70,7 @@ func observe(m *sample, detectors []detector, finest int) *observations {
 		}
 	})
 	for s, scale := range o.scales {
-		group := ica.Covariances{Entries: scale.Covariance, LeastNoise: 0.1 * whiteNoise(scale), Weight: make([]float32, scale.Len())}
-		for p := range group.Weight {
-			if group.Weight[p] = 1; outlines[s].Mean[0][p]+outlines[s].Covariance[0][p] > 0 {
-				group.Weight[p] = outlineWeight
-			}
-		}
+		group := ica.Covariances{Entries: scale.Covariance, LeastNoise: 0.1 * whiteNoise(scale), Weight: weights(outlines[s])}
 		for c, d := range detectors {
 			shape := make([]float32, scale.Len())
 			vec.Clamp(shape, scale.Mean[c], 0, unlimited)
@@ -74,6 +80,17 @@ func observe(m *sample, detectors []detector, finest int) *observations {
 		o.groups = append(o.groups, group)
 	}
 	return o
+}
+
+// weights returns how much each patch counts, given the same patches of the emptiness.
+func weights(emptiness patches.Scale) []float32 {
+	weight := make([]float32, emptiness.Len())
+	for p := range weight {
+		if weight[p] = 1; emptiness.Mean[0][p]+emptiness.Covariance[0][p] > 0 {
+			weight[p] = outlineWeight
+		}
+	}
+	return weight
 }
 
 func (o *observations) darkVariance(d detector, c int) float64 {

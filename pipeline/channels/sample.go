@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"image"
+	"math"
 	"slices"
 
 	"imgsep/imgio/raster"
@@ -160,6 +161,35 @@ func (m *sample) markPadding() {
 		m.absent[p/size].Pix[p%size] = 1
 	}
 }
+
+// removeSpikes replaces the hot pixels and cosmic rays in one window of channel c, which would pass for a dye
+// that leaks nowhere. They stand higher above their neighbours than optics or noise allow. All channels are
+// changed alike, so that the mixing holds if one was a real spot.
+func (m *sample) removeSpikes(c, window int, d detector) {
+	const sigmas = 6
+	p, dark := m.plane(c, window), float32(d.dark)
+	if min(p.W, p.H) < 2 {
+		return
+	}
+	least := float32(sigmas * max(math.Sqrt(d.floor), sigmas*d.gain))
+	for at, v := range p.Pix {
+		if v-dark <= least || at > 0 && v-dark <= 2*(p.Pix[at-1]-dark) {
+			continue
+		}
+		// Beyond an edge, the neighbour on the other side stands in.
+		x, y := at%p.W, at/p.W
+		across, down := [2]int{abs(x - 1), p.W - 1 - abs(p.W-2-x)}, [2]int{abs(y - 1), p.H - 1 - abs(p.H-2-y)}
+		around := max(p.At(across[0], y), p.At(across[1], y), p.At(x, down[0]), p.At(x, down[1]))
+		if v-dark > 2*(around-dark) && float64(v-around) > sigmas*math.Sqrt(d.variance(v)) {
+			for channel := range m.channels {
+				other := m.plane(channel, window)
+				other.Pix[at] = other.At(across[0], y)
+			}
+		}
+	}
+}
+
+func abs(v int) int { return max(v, -v) }
 
 // mark sets marks to 1 where values reach level.
 func mark(marks, values []float32, level float32) {

@@ -25,6 +25,9 @@ func (s Separation) Plan(inputs []string) (Plan, error) {
 	}
 	plan, err := s.plan(inputs, method)
 	plan.Extension = ""
+	if mode := s.mode(); mode == pipeline.Channels || mode == pipeline.Stain {
+		plan.Memory *= 2 // the layers are floats
+	}
 	return plan, err
 }
 

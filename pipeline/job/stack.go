@@ -189,10 +189,13 @@ func (s Separation) stackFiles(result *pipeline.StackResult, inputs []*imgio.Fil
 	return files
 }
 
-// layerNames calls each layer after the channel where it is strongest, if the channels have names.
+// layerNames calls each layer after its own channel, or where they are fewer its strongest, if the channels have names.
 func layerNames(mixing [][]float64, stack *imgio.Stack) []string {
 	if stack == nil || len(stack.ChannelNames) != len(mixing) {
 		return nil
+	}
+	if len(mixing[0]) == len(mixing) {
+		return stack.ChannelNames
 	}
 	names := make([]string, len(mixing[0]))
 	for j := range names {
