@@ -116,9 +116,9 @@ func (r *refiner) unmixBlock(o *outputs, g, lo, hi int) {
 	o.noise.MulSymmetric(&o.product, &o.unmixing)
 
 	total, level := o.spare.At(0, 0), float32(r.Noise[g])
-	margin := clearOfNoise * level
+	margin, chance := clearOfNoise*level, 1.5*level
 	if r.opts.KnownNoise {
-		margin = clearOfKnownNoise * level
+		margin, chance = clearOfKnownNoise*level, 0
 	}
 	clear(total)
 	for i := range n {
@@ -143,7 +143,7 @@ func (r *refiner) unmixBlock(o *outputs, g, lo, hi int) {
 		// Noise that is strong by chance also covaries strongly, so it must not pass for a source.
 		above := o.spare.At(1, 0)
 		copy(above, energy)
-		vec.AddScaled(above, -1.5*level, noise)
+		vec.AddScaled(above, -chance, noise)
 		vec.Clamp(above, above, 0, 1e30)
 		vec.Div(heard, above, heard)
 	}

@@ -154,14 +154,15 @@ func newStack(fields [][]*raster.Image, mode Mode) (channels.Stack, error) {
 		return stack, errors.New("there are no inputs")
 	}
 	for f, inputs := range fields {
+		if stack.Stained && len(inputs) > 1 {
+			return stack, fmt.Errorf("mode stain takes one slide at a time, not %d images: for many, use a batch with groups of 1", len(inputs))
+		}
 		field, err := channelsOf(inputs, f)
 		if err != nil {
 			return stack, err
 		}
 		stack.Fields = append(stack.Fields, field)
 		switch n := len(field); {
-		case stack.Stained && len(inputs) > 1:
-			return stack, fmt.Errorf("mode stain takes one RGB image, not %d images", len(inputs))
 		case stack.Stained && n != 3:
 			return stack, &FieldError{f, 0, "is not an RGB image, which mode stain needs"}
 		case n == 1:

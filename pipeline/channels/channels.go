@@ -21,13 +21,6 @@ import (
 	"imgsep/pipeline/verdict"
 )
 
-// The finest level of patches that a fit uses. Noise and a shift between the channels own single
-// pixels, and a colour camera and JPEG both keep colour at half the resolution or less.
-const (
-	finestForDyes   = 1
-	finestForStains = 2
-)
-
 // leastPatches is the fewest patches for each channel that a fit is made from.
 const leastPatches = 6
 
@@ -70,9 +63,10 @@ func Separate(ctx context.Context, s Stack, opts Options) (*Result, error) {
 	}
 	result := &Result{}
 	model := newModel(s, detectors, opts.Calibration, &result.Notes)
-	finest := finestForDyes
-	if s.Stained {
-		finest = finestForStains
+	// Noise and a shift between the channels own single pixels, and softened colour the next scale too.
+	finest := 1
+	if s.Stained && m.colourIsSoft() {
+		finest = 2
 	}
 	o := observe(m, detectors, finest)
 

@@ -19,12 +19,17 @@ var photonCurve = raster.Curve{Gamma: 2}
 func (r *renderer) denoise(ctx context.Context, out *raster.Image, field Field, strength float64) error {
 	// A count is scale times the value plus pedestal, which makes it equal to its own variance.
 	scale, pedestal := make([]float32, len(field)), make([]float32, len(field))
-	var most float32
+	gains := make([]float64, len(field))
 	for c, d := range r.detectors {
-		floor, span := d.variance(r.zero[c]), max(d.top-d.dark, 1e-18)
-		gain := max(d.gain, floor/span, 1e-8*span)
-		scale[c], pedestal[c] = float32(1/gain), float32(floor/(gain*gain))
-		most = max(most, scale[c]*float32(span)+pedestal[c])
+		// Noise that does not rise is that of a large pedestal.
+		span := max(d.top-d.dark, 1e-6*float64(r.unit))
+		gains[c] = max(d.gain, d.floor/span, 1e-8*span)
+	}
+	most := float32(1)
+	for c, d := range r.detectors {
+		gain := max(gains[c], slices.Max(gains)/mostUnequal)
+		scale[c], pedestal[c] = float32(1/gain), float32(d.variance(r.zero[c])/(gain*gain))
+		most = max(most, scale[c]*float32(d.top-d.dark)+pedestal[c])
 	}
 	vec.Scale(scale, scale, 1/most)
 	vec.Scale(pedestal, pedestal, 1/most)

@@ -14,6 +14,10 @@ const blockSide = 8
 // glassSpread is how far the optical density of bare glass strays from its middle, where JPEG hides the noise.
 const glassSpread = 0.004
 
+// roughTaps are a fourth difference. Down and across, it lets through noise and little that
+// optics can show (after Immerkær, "Fast noise variance estimation", 1996).
+var roughTaps = []float32{6.0 / 16, -4.0 / 16, 1.0 / 16}
+
 // unlimited is the ceiling of a channel that is nowhere saturated.
 const unlimited = math.MaxFloat32
 
@@ -99,15 +103,14 @@ func pileUp(values []float32) float32 {
 	return unlimited
 }
 
-// appendBlocks adds the blocks of p that hold no absent or saturated pixel. Noise is what a fourth difference down
-// and across lets through, which optics leave little else in (after Immerkær, "Fast noise variance estimation", 1996).
+// appendBlocks adds the blocks of p that hold no absent or saturated pixel.
 func appendBlocks(blocks []block, p, absent raster.Plane, ceiling float32, arena *raster.Arena) []block {
 	defer arena.Scope()()
 	if min(p.W, p.H) < blockSide {
 		return blocks
 	}
 	const filterEnergy = 70.0 / 256 * 70 / 256
-	rough, spoilt := p.Filter([]float32{6.0 / 16, -4.0 / 16, 1.0 / 16}, arena), arena.Plane(p.W, p.H)
+	rough, spoilt := p.Filter(roughTaps, arena), arena.Plane(p.W, p.H)
 	vec.Mul(rough.Pix, rough.Pix, rough.Pix)
 	copy(spoilt.Pix, absent.Pix)
 	mark(spoilt.Pix, p.Pix, ceiling)

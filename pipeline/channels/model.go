@@ -95,7 +95,8 @@ func (m *Model) notes(count int, opts Options) []string {
 	case m.Inked:
 		notes = append(notes, "The detail is dark on a bright ground, so each layer is shown on that ground.")
 	default:
-		notes = append(notes, fmt.Sprintf("The background was subtracted from the channels: %s.", strings.Trim(fmt.Sprintf("%.5g", m.Background), "[]")))
+		levels := strings.Fields(strings.Trim(fmt.Sprintf("%.5g", m.Background), "[]"))
+		notes = append(notes, fmt.Sprintf("The background was subtracted from the channels: %s.", strings.Join(levels, ", ")))
 	}
 	if !m.Inked && opts.Depth != raster.Float32 {
 		notes = append(notes, "Whole numbers cut off the noise below zero, which raises the mean of faint areas: measure floats, in a tiff.")

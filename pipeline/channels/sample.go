@@ -191,6 +191,26 @@ func (m *sample) removeSpikes(c, window int, d detector) {
 
 func abs(v int) int { return max(v, -v) }
 
+// colourIsSoft reports whether an RGB sample has its colour at less than full resolution, as JPEG and
+// a colour camera leave it. The finest grain is then grey: it has the same sign in red as in green.
+func (m *sample) colourIsSoft() bool {
+	var arena raster.Arena
+	grain, agree, differ := []float32{0.5, -0.25}, 0, 0
+	for w := range m.absent {
+		release := arena.Scope()
+		red, green := m.plane(0, w).Filter(grain, &arena), m.plane(1, w).Filter(grain, &arena)
+		for p, v := range red.Pix {
+			if product := v * green.Pix[p]; product > 0 {
+				agree++
+			} else if product < 0 {
+				differ++
+			}
+		}
+		release()
+	}
+	return 5*agree > 6*differ
+}
+
 // mark sets marks to 1 where values reach level.
 func mark(marks, values []float32, level float32) {
 	if vec.Max(values) < level {
