@@ -19,7 +19,9 @@ func TestMain(m *testing.M) {
 }
 
 func TestTables(t *testing.T) {
-	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	if testing.Short() {
+		t.Skip("builds the command")
+	}
 	program := filepath.Join(t.TempDir(), "imgsep.exe")
 	if output, err := exec.Command("go", "build", "-o", program, "../imgsep").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)

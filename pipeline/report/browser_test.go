@@ -123,6 +123,9 @@ func writeSite(t *testing.T) string {
 }
 
 func TestPagesInABrowser(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a browser")
+	}
 	b := openBrowser(t)
 	b.do(chromedp.Navigate(writeSite(t)))
 	b.look("batch")
