@@ -1,6 +1,8 @@
 package patches
 
 import (
+	"slices"
+
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
 )
@@ -31,9 +33,9 @@ func Split(p raster.Plane, levels int, arena *raster.Arena) Pyramid {
 // Merge puts the image together again, in the plane that was split.
 func (p Pyramid) Merge(arena *raster.Arena) raster.Plane {
 	image := p.Mean
-	for level := len(p.Detail) - 1; level >= 0; level-- {
-		addDoubled(p.Detail[level], 1, image, arena)
-		image = p.Detail[level]
+	for _, detail := range slices.Backward(p.Detail) {
+		addDoubled(detail, 1, image, arena)
+		image = detail
 	}
 	return image
 }

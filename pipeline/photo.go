@@ -46,11 +46,10 @@ var loneShot = verdict.Finding{
 // separatePhotos registers the shots, fits how they were mixed, and unmixes them.
 func separatePhotos(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
 	result := &Result{Record: Record{Mode: Photo, Finding: loneShot}}
-	if len(inputs) == 1 {
-		return result, nil
-	}
 	known, err := knownPhotoMixing(len(inputs), opts)
-	if err != nil {
+	if len(inputs) == 1 && (err == nil || opts.From == nil) {
+		return result, nil
+	} else if err != nil {
 		return nil, err
 	}
 	alike, err := withSameChannels(inputs, &result.Record)
@@ -137,7 +136,7 @@ func checkLayers(count int, mixing [][]float64, mixtures int, called string) err
 // withSameChannels returns the inputs, all in grey if any is.
 func withSameChannels(inputs []*raster.Image, record *Record) ([]*raster.Image, error) {
 	if i := slices.IndexFunc(inputs, func(m *raster.Image) bool { return m.Channels != 1 && m.Channels != 3 }); i >= 0 {
-		return nil, fmt.Errorf("input %d has %d channels, and a photo has 1 or 3: use the channels mode on it alone", i+1, inputs[i].Channels)
+		return nil, &SourceError{i, fmt.Sprintf("has %d channels, and a photo has 1 or 3: use the channels mode on it alone", inputs[i].Channels)}
 	}
 	if !slices.ContainsFunc(inputs, func(m *raster.Image) bool { return m.Channels != inputs[0].Channels }) {
 		return inputs, nil

@@ -130,10 +130,10 @@ func checkInputs(inputs []*raster.Image) error {
 	}
 	for i, m := range inputs {
 		if m == nil || m.Width < 1 || m.Height < 1 || m.Channels < 1 {
-			return fmt.Errorf("input %d is empty", i+1)
+			return &SourceError{i, "is empty"}
 		}
 		if total := vec.Sum(m.F32); math.IsNaN(total) || math.IsInf(total, 0) {
-			return fmt.Errorf("input %d holds values that are not finite numbers", i+1)
+			return &SourceError{i, "holds values that are not finite numbers"}
 		}
 	}
 	return nil

@@ -18,9 +18,6 @@ const (
 	curveEvidence        = 0.93
 )
 
-// chanceDependence is what unrelated photographs leave, so that no other curve can do better.
-const chanceDependence = 0.06
-
 // Options adjust Fit.
 type Options struct {
 	// Layers is the number of layers; zero finds it.
@@ -133,82 +130,20 @@ func (f *fitter) fit(ctx context.Context, seen []*observations) (*candidate, err
 	if best.mayVary {
 		best = f.chooseVariation(ctx, best)
 	}
-	best = f.adjustGamma(ctx, best)
+	if adjusted := f.adjustCurve(ctx, best); adjusted != best {
+		// The variation may only have stood in for the curve.
+		if best, err = f.shots.observe(adjusted.curve, patchesToChoose, &f.arena).refine(ctx, ica.Refinement{Mixing: adjusted.Mixing}, nil, rough); err != nil {
+			return nil, err
+		}
+		if best = f.chooseVariation(ctx, best); adjusted.Dependence < variationEvidence*best.Dependence {
+			best = adjusted
+		}
+	}
 	f.shots.averageAs(best.curve)
 	if best, err = f.shots.observe(best.curve, patchesToFit, &f.arena).refine(ctx, best.start(), best.free, fine); err != nil {
 		return nil, err
 	}
 	return best.keepAboveZero(ctx), nil
-}
-
-// freedom lets one layer's weights follow one term.
-type freedom struct{ layer, term int }
-
-// variations lists the ways in which a mixing may vary: by colour, as when the white
-// balance changed, and each layer by place, as when a polariser cuts a reflection unevenly.
-func (f *fitter) variations() [][]freedom {
-	kinds := make([][]freedom, f.layers, f.layers+1)
-	for j := range f.layers {
-		for _, term := range placeTerms {
-			kinds[j] = append(kinds[j], freedom{j, term})
-		}
-	}
-	if colour := f.byColour(); colour != nil {
-		kinds = append(kinds, colour)
-	}
-	return kinds
-}
-
-func (f *fitter) byColour() []freedom {
-	var colour []freedom
-	for j := 0; j < f.layers && f.shots.channels() > 1; j++ {
-		for _, term := range colourTerms {
-			colour = append(colour, freedom{j, term})
-		}
-	}
-	return colour
-}
-
-// chooseVariation adds, one at a time, the kinds of variation that the patches speak for.
-func (f *fitter) chooseVariation(ctx context.Context, best *candidate) *candidate {
-	for {
-		kinds := slices.DeleteFunc(f.variations(), func(kind []freedom) bool { return slices.Contains(best.free, kind[0]) })
-		richer, err := least(ctx, len(kinds), func(i int) (*candidate, error) { return best.with(ctx, kinds[i]) })
-		if err != nil || richer.Dependence > variationEvidence*best.Dependence {
-			return best
-		}
-		best = richer
-	}
-}
-
-// adjustGamma tries a flatter and a steeper curve, and follows the better way while the dependence falls.
-func (f *fitter) adjustGamma(ctx context.Context, usual *candidate) *candidate {
-	if len(f.shots.curves()) == 1 || usual.Dependence < chanceDependence {
-		return usual
-	}
-	try := func(from *candidate, factor float64, arena *raster.Arena) (*candidate, error) {
-		curve := raster.Curve{Gamma: from.curve.Gamma * factor, Offset: from.curve.Offset}
-		if curve.Gamma < 1.05 || curve.Gamma > 12 {
-			return nil, ica.ErrSingular
-		}
-		return f.shots.observe(curve, patchesToChoose, arena).refine(ctx, from.start(), from.free, rough)
-	}
-	best, arenas := usual, [2]*raster.Arena{&f.arena, new(raster.Arena)}
-	for factor := 1.12; factor > 1.02; {
-		next, err := least(ctx, 2, func(i int) (*candidate, error) { return try(best, [2]float64{1 / factor, factor}[i], arenas[i]) })
-		switch {
-		case err == nil && next.Dependence < 0.99*best.Dependence:
-			best = next
-		case best == usual:
-			return usual
-		default:
-			factor = 1 + (factor-1)/2
-		}
-	}
-	if best.Dependence > curveEvidence*usual.Dependence {
-		return usual
-	}
-	return best
 }
 
 // fitKnown judges a given model, or finds the tone curve under which a given mixing leaves the least dependence.

@@ -1,0 +1,75 @@
+package patches
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"imgsep/imgio/raster"
+)
+
+func drawn(w, h int, value func(x, y int) float32) raster.Plane {
+	p := raster.NewPlane(w, h)
+	for i := range p.Pix {
+		p.Pix[i] = value(i%w, i/w)
+	}
+	return p
+}
+
+func grey(p raster.Plane) *raster.Image {
+	return raster.FromPlanes([]raster.Plane{p}, raster.Float32, nil)
+}
+
+func TestRampsGiveTheirSlopesAtEveryScale(t *testing.T) {
+	across := drawn(70, 41, func(x, _ int) float32 { return 5 + float32(x) })
+	both := drawn(70, 41, func(x, y int) float32 { return float32(2*x + 3*y) })
+	scales := Cut([]*raster.Image{grey(across), grey(both)}, Options{}, new(raster.Arena))
+	if len(scales) != 3 || scales[0].Len() != 17*10 {
+		t.Fatalf("%d scales, %d patches in the first", len(scales), scales[0].Len())
+	}
+	for _, s := range scales {
+		for e, want := range []float32{1, 2, 2, 13} {
+			want *= float32(int(1) << (2 * s.Level))
+			if slices.Min(s.Covariance[e]) != want || slices.Max(s.Covariance[e]) != want {
+				t.Errorf("level %d, entry %d: %v, want %v", s.Level, e, s.Covariance[e][0], want)
+			}
+		}
+	}
+}
+
+func TestSpoiltPixelsReachNoPatch(t *testing.T) {
+	spoilt := drawn(64, 64, func(x, y int) float32 { return map[bool]float32{true: 1}[x == 20 && y > 30] })
+	for _, s := range Cut([]*raster.Image{grey(spoilt)}, Options{Spoilt: []raster.Plane{spoilt}}, new(raster.Arena)) {
+		if slices.Max(s.Energy()) > 0 {
+			t.Errorf("level %d holds the spoilt line", s.Level)
+		}
+	}
+}
+
+func TestLimitKeepsRowsFromAllOverTheFrame(t *testing.T) {
+	s := Cut([]*raster.Image{raster.New(200, 200, 3, raster.Uint8)}, Options{Limit: 300}, new(raster.Arena))[0]
+	if s.Len() > 3*300 || slices.Min(s.Y) > -0.7 || slices.Max(s.Y) < 0.7 {
+		t.Errorf("%d patches from %.2f to %.2f", s.Len(), slices.Min(s.Y), slices.Max(s.Y))
+	}
+}
+
+func TestMergeUndoesSplit(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for levels := 1; levels <= 4; levels++ {
+		p := drawn((1+random.IntN(9))<<levels, (1+random.IntN(9))<<levels, func(int, int) float32 { return random.Float32() })
+		for i, v := range Split(p.Clone(), levels, nil).Merge(nil).Pix {
+			if math.Abs(float64(v-p.Pix[i])) > 1e-5 {
+				t.Fatalf("%d levels: sample %d is %v, was %v", levels, i, v, p.Pix[i])
+			}
+		}
+	}
+}
+
+func TestEvenImageHasNoDetail(t *testing.T) {
+	for level, detail := range Split(drawn(32, 16, func(int, int) float32 { return 0.5 }), 3, nil).Detail {
+		if slices.Min(detail.Pix) != 0 || slices.Max(detail.Pix) != 0 {
+			t.Errorf("level %d has detail", level)
+		}
+	}
+}
