@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"imgsep/imgio/raster"
-	"imgsep/internal/vec"
 	"imgsep/pipeline/channels"
 )
 
@@ -183,14 +181,11 @@ func channelsOf(inputs []*raster.Image, f int) (channels.Field, error) {
 	}
 	var field channels.Field
 	for i, m := range inputs {
-		if m == nil || min(m.Width, m.Height, m.Channels) < 1 {
-			return nil, &FieldError{f, i, "is empty"}
+		if fault := faultOf(m); fault != "" {
+			return nil, &FieldError{f, i, fault}
 		}
 		if first := inputs[0]; m.Bounds() != first.Bounds() {
 			return nil, &FieldError{f, i, fmt.Sprintf("is %d x %d, and the first channel is %d x %d: all must have one size", m.Width, m.Height, first.Width, first.Height)}
-		}
-		if total := vec.Sum(m.F32); math.IsNaN(total) || math.IsInf(total, 0) {
-			return nil, &FieldError{f, i, "holds values that are not finite numbers"}
 		}
 		if len(inputs) == 1 {
 			return m.Split(), nil

@@ -33,14 +33,6 @@ type MixOptions struct {
 	Depth raster.Depth
 }
 
-// SourceError says which source cannot be mixed, so that a caller can name its file.
-type SourceError struct {
-	Source int // its index
-	Reason string
-}
-
-func (e *SourceError) Error() string { return fmt.Sprintf("source %d %s", e.Source+1, e.Reason) }
-
 // Mix returns mixtures of sources, which must have one size. They have the alpha and the units of the
 // first, and integer depths clip. A lone source that the options leave unchanged is returned itself.
 func Mix(ctx context.Context, sources []*raster.Image, opts MixOptions) ([]*raster.Image, error) {
@@ -55,11 +47,11 @@ func Mix(ctx context.Context, sources []*raster.Image, opts MixOptions) ([]*rast
 	scene := make([]mix.Source, len(sources))
 	for i, source := range sources {
 		if source.Bounds() != first.Bounds() {
-			return nil, &SourceError{i, fmt.Sprintf("is %d x %d, but the first is %d x %d: sources must have one size",
+			return nil, &InputError{i, fmt.Sprintf("is %d x %d, but the first is %d x %d: sources must have one size",
 				source.Width, source.Height, first.Width, first.Height)}
 		}
 		if source.Channels != widest.Channels && min(source.Channels, widest.Channels) > 1 {
-			return nil, &SourceError{i, fmt.Sprintf("has %d channels, but an earlier one has %d", source.Channels, widest.Channels)}
+			return nil, &InputError{i, fmt.Sprintf("has %d channels, but an earlier one has %d", source.Channels, widest.Channels)}
 		}
 		if source.Channels > widest.Channels {
 			widest = source

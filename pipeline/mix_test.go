@@ -112,8 +112,8 @@ func TestMixRefusesBadInput(t *testing.T) {
 		}
 	}
 	two[1] = evenImage(5, 4, 1, 0)
-	var named *pipeline.SourceError
-	if _, err := pipeline.Mix(t.Context(), two, pipeline.MixOptions{Matrix: half}); !errors.As(err, &named) || named.Source != 1 {
+	var named *pipeline.InputError
+	if _, err := pipeline.Mix(t.Context(), two, pipeline.MixOptions{Matrix: half}); !errors.As(err, &named) || named.Input != 1 {
 		t.Errorf("another size: %v", err)
 	}
 }

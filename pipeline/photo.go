@@ -136,7 +136,7 @@ func checkLayers(count int, mixing [][]float64, mixtures int, called string) err
 // withSameChannels returns the inputs, all in grey if any is.
 func withSameChannels(inputs []*raster.Image, record *Record) ([]*raster.Image, error) {
 	if i := slices.IndexFunc(inputs, func(m *raster.Image) bool { return m.Channels != 1 && m.Channels != 3 }); i >= 0 {
-		return nil, &SourceError{i, fmt.Sprintf("has %d channels, and a photo has 1 or 3: use the channels mode on it alone", inputs[i].Channels)}
+		return nil, &InputError{i, fmt.Sprintf("has %d channels, and a photo has 1 or 3: use the channels mode on it alone", inputs[i].Channels)}
 	}
 	if !slices.ContainsFunc(inputs, func(m *raster.Image) bool { return m.Channels != inputs[0].Channels }) {
 		return inputs, nil

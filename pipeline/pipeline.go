@@ -44,7 +44,7 @@ type Options struct {
 	Crop bool
 	// Deblur sharpens each layer by its own blur.
 	Deblur bool
-	// Depth is the depth of the layers; zero is that of the first input.
+	// Depth is the depth of the layers; zero is that of the first input, or floats in Channels.
 	Depth raster.Depth
 }
 
@@ -76,6 +76,14 @@ type Result struct {
 
 // Scatter holds the first two coordinates of the same patches as observed, whitened and rotated.
 type Scatter = layers.Scatter
+
+// InputError says which input cannot be used, so that a caller can name its file.
+type InputError struct {
+	Input  int // its index
+	Reason string
+}
+
+func (e *InputError) Error() string { return fmt.Sprintf("input %d %s", e.Input+1, e.Reason) }
 
 // Separate finds the layers that are mixed in inputs. Images that cannot be
 // separated are no error: the result's verdict says so, and why.
@@ -129,12 +137,20 @@ func checkInputs(inputs []*raster.Image) error {
 		return errors.New("there are no inputs")
 	}
 	for i, m := range inputs {
-		if m == nil || m.Width < 1 || m.Height < 1 || m.Channels < 1 {
-			return &SourceError{i, "is empty"}
-		}
-		if total := vec.Sum(m.F32); math.IsNaN(total) || math.IsInf(total, 0) {
-			return &SourceError{i, "holds values that are not finite numbers"}
+		if fault := faultOf(m); fault != "" {
+			return &InputError{i, fault}
 		}
 	}
 	return nil
+}
+
+// faultOf says why no method can take m, or returns "".
+func faultOf(m *raster.Image) string {
+	if m == nil || min(m.Width, m.Height, m.Channels) < 1 {
+		return "is empty"
+	}
+	if total := vec.Sum(m.F32); math.IsNaN(total) || math.IsInf(total, 0) {
+		return "holds values that are not finite numbers"
+	}
+	return ""
 }

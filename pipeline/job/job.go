@@ -34,8 +34,8 @@ func (t Task) blame(err error) error {
 	if fault, ok := errors.AsType[*pipeline.TruthError](err); ok {
 		return fmt.Errorf("%s %s", t.Truths[fault.Truth], fault.Reason)
 	}
-	if fault, ok := errors.AsType[*pipeline.SourceError](err); ok {
-		return fmt.Errorf("%s %s", t.Inputs[min(fault.Source, len(t.Inputs)-1)], fault.Reason)
+	if fault, ok := errors.AsType[*pipeline.InputError](err); ok {
+		return fmt.Errorf("%s %s", t.Inputs[min(fault.Input, len(t.Inputs)-1)], fault.Reason)
 	}
 	return err
 }
