@@ -1,5 +1,5 @@
 // Bench times and scores imgsep on scenes that it makes from the samples, and prints Markdown tables.
-// Run it as "make bench", on an idle machine.
+// Run it as "make bench", on an idle machine with about 10 GB free below TMPDIR.
 package main
 
 import (

@@ -9,7 +9,6 @@ import (
 	"image"
 	"image/color"
 	"image/jpeg"
-	"image/png"
 	"log"
 	"os"
 	"path/filepath"
@@ -48,7 +47,7 @@ func separation(ctx context.Context, path string) error {
 	if len(result.Layers) != 2 {
 		return errors.New("the sample was not separated into two layers")
 	}
-	return save(ctx, path,
+	return save(path,
 		panel{"in: a.png", scene.Inputs[0]}, panel{"in: b.png", scene.Inputs[1]},
 		panel{"out: layer-1.png", result.Layers[0]}, panel{"out: layer-2.png", result.Layers[1]})
 }
@@ -63,7 +62,7 @@ func deblurring(ctx context.Context, path string) error {
 		return err
 	}
 	face := image.Rect(0, 0, 512, 320)
-	return save(ctx, path, panel{"in: shaken.png", scene.Inputs[0].Crop(face)}, panel{"out: shaken-sharp.png", result.Image.Crop(face)})
+	return save(path, panel{"in: shaken.png", scene.Inputs[0].Crop(face)}, panel{"out: shaken-sharp.png", result.Image.Crop(face)})
 }
 
 type panel struct {
@@ -78,7 +77,7 @@ const (
 )
 
 // save writes panels of one shape side by side, each above its label.
-func save(ctx context.Context, path string, panels ...panel) error {
+func save(path string, panels ...panel) error {
 	typeface, err := opentype.Parse(gomedium.TTF)
 	if err != nil {
 		return err
@@ -92,14 +91,7 @@ func save(ctx context.Context, path string, panels ...panel) error {
 	sheet := image.NewRGBA(image.Rect(0, 0, width, gap+h+labelBar))
 	draw.Draw(sheet, sheet.Rect, image.NewUniform(color.Gray{Y: 24}), image.Point{}, draw.Src)
 	for i, p := range panels {
-		var encoded bytes.Buffer
-		if err := imgio.Encode(ctx, &encoded, &imgio.File{Pages: []*raster.Image{p.image}}, imgio.WriteOptions{}); err != nil {
-			return err
-		}
-		picture, err := png.Decode(&encoded)
-		if err != nil {
-			return err
-		}
+		picture := imgio.ToImage(p.image)
 		x := gap + i*(w+gap)
 		draw.CatmullRom.Scale(sheet, image.Rect(x, gap, x+w, gap+h), picture, picture.Bounds(), draw.Src, nil)
 		pen := font.Drawer{Dst: sheet, Src: image.White, Face: face, Dot: fixed.P(x, gap+h+labelBar*2/3)}
