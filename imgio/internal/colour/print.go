@@ -1,8 +1,6 @@
 package colour
 
 import (
-	"bytes"
-
 	"github.com/kovidgoyal/imaging/prism/meta/icc"
 
 	"imgsep/imgio/internal/pixel"
@@ -35,7 +33,7 @@ func FromInks(m *raster.Image, profile []byte) *raster.Image {
 // pressOf returns the conversion to sRGB of a CMYK profile, or nil.
 func pressOf(profile []byte) *icc.Pipeline {
 	press, _ := pixel.Guarded(func() (*icc.Pipeline, error) { // a damaged profile does not spoil the image
-		p, err := icc.DecodeProfile(bytes.NewReader(profile))
+		p, err := decodeProfile(profile)
 		if err != nil {
 			return nil, err
 		}

@@ -45,7 +45,6 @@ func ProfileOf(code int) []byte {
 		{"desc", text(primaries.name)}, {"cprt", text("CC0")}, {"wtpt", white}, {"rTRC", curve}, {"gTRC", curve}, {"bTRC", curve},
 		{"rXYZ", xyz(primaries.xyz[0])}, {"gXYZ", xyz(primaries.xyz[1])}, {"bXYZ", xyz(primaries.xyz[2])},
 	}
-	const headerSize = 128
 	out := make([]byte, headerSize+4+12*len(tags))
 	copy(out[8:], "\x04\x30\x00\x00mntrRGB XYZ \x07\xe0\x00\x01\x00\x01\x00\x00\x00\x00\x00\x00acsp")
 	copy(out[68:], white[8:])

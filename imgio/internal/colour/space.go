@@ -2,7 +2,6 @@
 package colour
 
 import (
-	"bytes"
 	"errors"
 	"math"
 
@@ -48,7 +47,7 @@ func (s *Space) sum(rgb triple) (xyz triple) {
 
 // Parse returns the space of an ICC profile for RGB or grey.
 func Parse(profile []byte) (*Space, error) {
-	p, err := icc.DecodeProfile(bytes.NewReader(profile))
+	p, err := decodeProfile(profile)
 	if err != nil {
 		return nil, err
 	}
