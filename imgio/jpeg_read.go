@@ -14,7 +14,6 @@ import (
 
 	"github.com/kovidgoyal/imaging/jpeg" // image/jpeg, extended to every chroma layout
 
-	"imgsep/imgio/internal/baseline"
 	"imgsep/imgio/internal/colour"
 	"imgsep/imgio/internal/pixel"
 	"imgsep/imgio/raster"
@@ -50,16 +49,15 @@ const (
 // the further pictures of an MPO or the video of a motion photo, is never read.
 type jpegFile struct {
 	picture
-	src        *io.SectionReader
-	scanHeader []byte // of the first scan
-	scanData   int64  // the offset of what follows that
-	plain      baseline.Header
-	coding     []byte // the segments that decoding needs
-	hasHuffman bool
-	components string // their identifiers
-	jfif       bool
-	adobe      []byte // the colour transform, if stated
-	profile    map[byte][]byte
+	src         *io.SectionReader
+	scan        int64  // the offset of the first scan
+	coding      []byte // the segments that decoding needs
+	hasHuffman  bool
+	progressive bool
+	components  string // their identifiers
+	jfif        bool
+	adobe       []byte // the colour transform, if stated
+	profile     map[byte][]byte
 }
 
 func openJPEG(src *io.SectionReader, _ ReadOptions) (*picture, error) {
@@ -91,7 +89,7 @@ func parseJPEG(src *io.SectionReader) (*jpegFile, error) {
 		}
 		if marker == markerScan {
 			at, _ := file.Seek(0, io.SeekCurrent) // a section can always tell
-			f.scanHeader, f.scanData = body, at-int64(r.Buffered())
+			f.scan = at - int64(r.Buffered()+len(body)+4)
 			break
 		}
 		if err := f.take(marker, body); err != nil {
@@ -131,20 +129,11 @@ func appendSegment(dst []byte, marker byte, body []byte) []byte {
 func (f *jpegFile) take(marker byte, body []byte) error {
 	switch marker {
 	case markerBaseline, markerExtended, markerProgressive:
+		f.coding, f.progressive = appendSegment(f.coding, marker, body), marker == markerProgressive
+		return f.takeFrame(body)
+	case markerHuffman, markerQuantiser, markerInterval:
 		f.coding = appendSegment(f.coding, marker, body)
-		if err := f.takeFrame(body); err != nil || marker == markerProgressive {
-			return err
-		}
-		f.plain.Frame(body)
-	case markerHuffman:
-		f.coding, f.hasHuffman = appendSegment(f.coding, marker, body), true
-		return f.plain.Codes(body)
-	case markerQuantiser:
-		f.coding = appendSegment(f.coding, marker, body)
-		return f.plain.Quantisers(body)
-	case markerInterval:
-		f.coding = appendSegment(f.coding, marker, body)
-		f.plain.Interval(body)
+		f.hasHuffman = f.hasHuffman || marker == markerHuffman
 	case 0xc3, 0xc5, 0xc6, 0xc7, 0xf7:
 		return rare("lossless or hierarchical JPEG")
 	case 0xc9, 0xca, 0xcb, 0xcd, 0xce, 0xcf:
@@ -204,23 +193,22 @@ func (f *jpegFile) codedAsYCbCr() bool {
 
 // samples decodes every component. With ycbcr, the first three become RGB, or inks if there are four.
 func (f *jpegFile) samples(ycbcr bool) (*raster.Image, error) {
+	// The decoder sees a header of our own, which makes it hand over the components as they are.
+	head := appendSegment([]byte{0xff, markerStart}, markerJFIF, []byte(jfifPrefix))
 	transform, matrix := byte(0), pixel.Matrix{}
 	if ycbcr {
 		transform, matrix = 2, pixel.JFIF
 	}
-	if !f.hasHuffman {
-		if err := f.take(markerHuffman, standardHuffman()); err != nil {
-			return nil, err
-		}
-	}
-	if f.plain.Scan(f.scanHeader) {
-		return f.plain.Decode(from(f.src, f.scanData), matrix)
-	}
-	// The general decoder sees a header of our own, which makes it hand over the components as they are.
-	head := appendSegment([]byte{0xff, markerStart}, markerJFIF, []byte(jfifPrefix))
 	head = appendSegment(head, markerAdobe, append([]byte(adobePrefix+"\x00\x64\x00\x00\x00\x00"), transform))
-	head = appendSegment(append(head, f.coding...), markerScan, f.scanHeader)
-	m, err := pixel.Decode(jpeg.Decode, io.MultiReader(bytes.NewReader(head), bufio.NewReaderSize(from(f.src, f.scanData), 1<<16)), matrix)
+	if !f.hasHuffman {
+		head = append(head, standardHuffman()...)
+	}
+	// Some cameras leave out the marker at the end. A scan that is cut short still fails, but only that marker shows that none is missing.
+	scans, end := bufio.NewReaderSize(from(f.src, f.scan), 1<<16), bytes.NewReader([]byte{0xff, markerEnd})
+	if f.progressive {
+		end.Reset(nil)
+	}
+	m, err := pixel.Decode(jpeg.Decode, io.MultiReader(bytes.NewReader(append(head, f.coding...)), scans, end), matrix)
 	if kind, ok := errors.AsType[jpeg.UnsupportedError](err); ok {
 		return nil, rare("its %s", string(kind))
 	}
@@ -236,7 +224,7 @@ func standardHuffman() []byte {
 	_ = stdjpeg.Encode(&file, image.NewRGBA(image.Rect(0, 0, 1, 1)), nil) // it writes to memory
 	for r := bufio.NewReader(&file); ; {
 		if marker, body, err := nextSegment(r); err != nil || marker == markerHuffman {
-			return body
+			return appendSegment(nil, marker, body)
 		}
 	}
 }

@@ -7,19 +7,29 @@ import (
 	"io"
 	"slices"
 
-	"imgsep/imgio/internal/inflate"
+	"github.com/klauspost/compress/flate"
+
 	"imgsep/imgio/raster"
 )
 
 // readPixels returns the samples as stored, with alpha as the last channel.
 func (f *pngFile) readPixels() (*raster.Image, error) {
-	chunks := &pngData{r: bufio.NewReaderSize(from(f.src, f.data), 1<<16)}
+	chunks := &pngData{r: bufio.NewReaderSize(from(f.src, f.data), 1<<17)}
+	packed := bufio.NewReaderSize(chunks, 1<<16)
+	// The checksums of the chunks cover the same bytes as zlib's, which is far slower, so only its header is read.
+	var head [2]byte
+	if _, err := io.ReadFull(packed, head[:]); err != nil {
+		return nil, err
+	}
+	if head[0]&0x0f != 8 || head[1]&0x20 != 0 {
+		return nil, errors.New("its data is damaged")
+	}
 	m := raster.New(f.size[0], f.size[1], f.layout.Samples, f.Depth)
 	read := f.readPass
 	if f.interlaced {
 		read = f.readInterlaced
 	}
-	err := read(m, new(inflate.Reader).Reset(chunks)) // the checksums of the chunks stand in for zlib's
+	err := read(m, flate.NewReader(packed))
 	_, rest := io.Copy(io.Discard, chunks)
 	if chunks.damaged {
 		return nil, errPNGChecksum

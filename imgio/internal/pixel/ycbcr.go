@@ -46,16 +46,10 @@ var chromaSteps = [...]image.Point{
 	image.YCbCrSubsampleRatio440: {1, 2}, image.YCbCrSubsampleRatio411: {4, 1}, image.YCbCrSubsampleRatio410: {4, 2},
 }
 
-// RGB returns src as Convert does.
+// RGB converts src, interpolating its chroma between the samples' centres.
 func (k Matrix) RGB(src *image.YCbCr) *raster.Image {
-	m := raster.New(src.Rect.Dx(), src.Rect.Dy(), 3, raster.Uint8)
-	k.Convert(m, src)
-	return m
-}
-
-// Convert fills m from src, interpolating its chroma between the samples' centres. Planes of full size may be those of m.
-func (k Matrix) Convert(m *raster.Image, src *image.YCbCr) {
-	w, h := m.Width, m.Height
+	w, h := src.Rect.Dx(), src.Rect.Dy()
+	m := raster.New(w, h, 3, raster.Uint8)
 	black, scale := k.luma()
 	grey, toBlue, toRed := k.chroma()
 	green := 1 - k.Red - k.Blue
@@ -80,6 +74,7 @@ func (k Matrix) Convert(m *raster.Image, src *image.YCbCr) {
 			}
 		}
 	})
+	return m
 }
 
 // chroma yields the rows of a subsampled plane at full size.
