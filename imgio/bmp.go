@@ -22,7 +22,8 @@ const (
 	bmpAlphaMasks = 6
 )
 
-// bmpFile is the header of a BMP file. Of the Go libraries, one lacks runs and 16 bits, and the other darkens 16 bits.
+// bmpFile is the header of a BMP file. golang.org/x/image/bmp refuses runs, 16 bits and bit masks,
+// and github.com/sergeymakinen/go-bmp reads the white of 16 bits as 248.
 type bmpFile struct {
 	picture
 	pixels       *io.SectionReader

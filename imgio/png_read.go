@@ -3,9 +3,11 @@ package imgio
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"image/png"
 	"io"
 	"slices"
 
@@ -31,20 +33,16 @@ const (
 	pngAlpha
 )
 
-var errPNGChecksum = errors.New("a checksum is wrong, so its data is damaged")
-
 // pngFile is the header of a PNG file.
 type pngFile struct {
 	picture
 	src        *io.SectionReader
-	size       [2]int // as stored
-	layout     pixel.Layout
 	colourType byte
-	interlaced bool
 	srgb       bool
 	palette    pixel.Palette
-	key        []uint16 // the transparent colour
-	data       int64    // the offset of the first IDAT chunk
+	// head is the start of the file without its metadata, and the IDAT chunks lie from data to dataEnd.
+	head          []byte
+	data, dataEnd int64
 }
 
 func openPNG(src *io.SectionReader, opts ReadOptions) (*picture, error) {
@@ -52,7 +50,7 @@ func openPNG(src *io.SectionReader, opts ReadOptions) (*picture, error) {
 	if err := f.readChunks(); err != nil {
 		return nil, err
 	}
-	if f.data == 0 || f.layout.Bits == 0 || f.colourType&pngPaletted != 0 && f.palette == nil {
+	if f.data == 0 || f.head == nil || f.colourType&pngPaletted != 0 && f.palette == nil {
 		return nil, errors.New("a part that it needs is missing")
 	}
 	if f.srgb {
@@ -67,7 +65,7 @@ func openPNG(src *io.SectionReader, opts ReadOptions) (*picture, error) {
 		if err != nil {
 			return nil, err
 		}
-		return show(f.finish(m)), nil
+		return show(m), nil
 	}), nil
 }
 
@@ -86,9 +84,9 @@ func (f *pngFile) readChunks() error {
 			return io.ErrUnexpectedEOF
 		case kind == "CgBI":
 			return rare("Apple's variant of PNG")
-		case kind == "IDAT" && f.data == 0:
-			f.data = at
-		case kind != "IDAT" && size <= maxMetadata:
+		case kind == "IDAT":
+			f.data, f.dataEnd = cmp.Or(f.data, at), at+12+size
+		case size <= maxMetadata:
 			if err := f.readChunk(at, size); err != nil {
 				return err
 			}
@@ -106,7 +104,7 @@ func (f *pngFile) readChunk(at, size int64) error {
 	kind, body := string(chunk[:4]), chunk[4:4+size]
 	if crc32.ChecksumIEEE(chunk[:4+size]) != binary.BigEndian.Uint32(chunk[4+size:]) {
 		if kind[0] < 'a' { // only a critical chunk spoils the image
-			return errPNGChecksum
+			return errors.New("a checksum is wrong, so its data is damaged")
 		}
 		return nil
 	}
@@ -114,13 +112,20 @@ func (f *pngFile) readChunk(at, size int64) error {
 	case "IHDR":
 		return f.takeHeader(body)
 	case "PLTE":
-		f.palette = pixel.PaletteOf(body)
+		if f.colourType&pngPaletted != 0 {
+			f.palette, f.head = pixel.PaletteOf(body), appendChunk(f.head, kind, body)
+		}
 	case "acTL":
 		if len(body) == 8 && binary.BigEndian.Uint32(body) > 1 {
 			return errAnimation
 		}
 	case "tRNS":
-		f.takeTransparency(body)
+		for i := range min(len(body), len(f.palette)) {
+			f.palette[i].A = body[i]
+		}
+		if f.colourType&(pngPaletted|pngAlpha) == 0 && len(body) == 2*f.Channels { // one colour is transparent
+			f.head = appendChunk(f.head, kind, body)
+		}
 	default:
 		f.takeMetadata(kind, body)
 	}
@@ -128,7 +133,7 @@ func (f *pngFile) readChunk(at, size int64) error {
 }
 
 func (f *pngFile) takeHeader(body []byte) error {
-	if len(body) != 13 || f.layout.Bits != 0 || body[10] != 0 || body[11] != 0 || body[12] > 1 {
+	if len(body) != 13 || f.head != nil || body[10] != 0 || body[11] != 0 || body[12] > 1 {
 		return errors.New("its header is damaged")
 	}
 	depths := map[byte][]byte{0: {1, 2, 4, 8, 16}, 2: {8, 16}, 3: {1, 2, 4, 8}, 4: {8, 16}, 6: {8, 16}}
@@ -136,27 +141,12 @@ func (f *pngFile) takeHeader(body []byte) error {
 		return errors.New("its colour type or depth is not valid")
 	}
 	f.Width, f.Height = int(binary.BigEndian.Uint32(body)), int(binary.BigEndian.Uint32(body[4:]))
-	f.size, f.colourType, f.interlaced, f.Channels = [2]int{f.Width, f.Height}, body[9], body[12] == 1, 1
+	f.colourType, f.Channels, f.Depth = body[9], 1, max(raster.Depth(body[8]), raster.Uint8)
 	if f.colourType&(pngColour|pngPaletted) == pngColour {
 		f.Channels = 3
 	}
-	f.layout = pixel.Layout{Samples: f.Channels + int(f.colourType/pngAlpha), Bits: int(body[8]), Kind: pixel.Unsigned}
-	f.Depth = f.layout.Depth()
+	f.head = appendChunk([]byte(pngSignature), "IHDR", body)
 	return nil
-}
-
-func (f *pngFile) takeTransparency(body []byte) {
-	switch {
-	case f.colourType&pngPaletted != 0:
-		for i := range min(len(body), len(f.palette)) {
-			f.palette[i].A = body[i]
-		}
-	case f.colourType&pngAlpha == 0 && len(body) == 2*f.Channels:
-		f.key = make([]uint16, f.Channels)
-		for c := range f.key {
-			f.key[c] = binary.BigEndian.Uint16(body[2*c:])
-		}
-	}
 }
 
 func (f *pngFile) takeMetadata(kind string, body []byte) {
@@ -195,46 +185,13 @@ func inflateProfile(body []byte) []byte {
 	return profile
 }
 
-// finish turns stored samples into colours and alpha.
-func (f *pngFile) finish(m *raster.Image) *raster.Image {
-	if f.colourType&pngAlpha != 0 {
-		return pixel.SplitAlpha(m, m.Channels-1)
+// readPixels hands image/png only the chunks that it needs, since it gives up on a damaged one of any kind.
+func (f *pngFile) readPixels() (*raster.Image, error) {
+	data := bufio.NewReaderSize(io.NewSectionReader(f.src, f.data, f.dataEnd-f.data), 1<<16)
+	end := bytes.NewReader(appendChunk(nil, "IEND", nil))
+	m, err := pixel.Decode(png.Decode, io.MultiReader(bytes.NewReader(f.head), data, end), pixel.Matrix{})
+	if err == nil && m.Channels > 1 && f.colourType&pngColour == 0 { // grey with alpha comes as colour
+		m = pixel.Grey(m)
 	}
-	if f.key != nil {
-		pixel.KeyOut(m, f.key)
-	}
-	if f.colourType&pngPaletted == 0 {
-		pixel.Stretch(m, f.layout.Bits)
-	}
-	return m
-}
-
-// pngData reads the bodies of consecutive IDAT chunks as one stream, and checks their checksums.
-type pngData struct {
-	r       *bufio.Reader
-	left    int64 // in this chunk
-	crc     uint32
-	damaged bool
-}
-
-func (d *pngData) Read(p []byte) (int, error) {
-	if d.left == 0 {
-		head, err := d.r.Peek(8)
-		if err != nil || string(head[4:]) != "IDAT" {
-			return 0, io.EOF
-		}
-		d.left, d.crc = int64(binary.BigEndian.Uint32(head)), crc32.ChecksumIEEE(head[4:])
-		_, _ = d.r.Discard(8) // they are buffered
-	}
-	n, err := io.ReadFull(d.r, p[:min(int64(len(p)), d.left)])
-	d.left, d.crc = d.left-int64(n), crc32.Update(d.crc, crc32.IEEETable, p[:n])
-	if err != nil || d.left > 0 {
-		return n, err
-	}
-	var stored [4]byte
-	if _, err := io.ReadFull(d.r, stored[:]); err != nil || binary.BigEndian.Uint32(stored[:]) != d.crc {
-		d.damaged = true
-		return 0, errPNGChecksum
-	}
-	return n, nil
+	return m, err
 }

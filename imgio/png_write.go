@@ -21,6 +21,9 @@ import (
 // stripBytes is about how much of an image one worker encodes at a time. It fits the cache.
 const stripBytes = 1 << 18
 
+// filterAverage stores a byte as its difference from the mean of those to the left and above.
+const filterAverage = 3
+
 // encodePNG compresses strips of m side by side. Each ends on a byte, so they join into one deflate stream.
 func encodePNG(ctx context.Context, w io.Writer, m *raster.Image, meta Metadata) error {
 	planes := pixel.Planes(m, min(m.Depth, raster.Uint16))
@@ -154,4 +157,25 @@ func pngHeader(m *raster.Image, depth raster.Depth, meta Metadata) []byte {
 		out = appendChunk(out, "iTXt", []byte(pngTagPrefix+meta.Tag))
 	}
 	return out
+}
+
+// highBits lets a word be added to as eight separate bytes.
+const highBits = 0x8080808080808080
+
+func word(b []byte, i int) uint64 { return binary.LittleEndian.Uint64(b[i : i+8 : i+8]) }
+
+// applyAverage stores in dst the row under the Average filter, eight bytes at a time.
+func applyAverage(dst, row, above []byte, step int) {
+	for i := range step {
+		dst[i] = row[i] - above[i]/2
+	}
+	i := step
+	for ; i+8 <= len(row); i += 8 {
+		v, left, up := word(row, i), word(row, i-step), word(above, i)
+		mean := left&up + (left^up)>>1&^highBits
+		binary.LittleEndian.PutUint64(dst[i:i+8], ((v|highBits)-mean&^highBits)^(v^^mean)&highBits)
+	}
+	for ; i < len(row); i++ {
+		dst[i] = row[i] - byte((uint(row[i-step])+uint(above[i]))/2)
+	}
 }

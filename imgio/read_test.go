@@ -261,3 +261,17 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestDamagedMetadataDoesNotSpoilAPNG(t *testing.T) {
+	data := bytes.Replace(load(t, "sideways.png"), []byte("Maker"), []byte("Faker"), 1)
+	if file := decode(t, data); file.Meta.EXIF != nil || file.Pages[0].Height != 41 {
+		t.Error("a chunk with a wrong checksum was used")
+	}
+}
+
+func TestProgressiveJPEGNeedsAllItsScans(t *testing.T) {
+	data := load(t, "progressive.jpg")
+	if _, err := imgio.Decode(data[:bytes.LastIndex(data, []byte{0xff, 0xc4})], imgio.ReadOptions{}); err == nil {
+		t.Error("it is read without the last")
+	}
+}

@@ -134,6 +134,13 @@ func (s *blockReader) read(t *tiffImage, m *raster.Image, i int) error {
 	return nil
 }
 
+// accumulate adds to each byte the one step before it.
+func accumulate(row []byte, step int) {
+	for i := step; i < len(row); i++ {
+		row[i] += row[i-step]
+	}
+}
+
 // undoLeft adds to each sample that of the pixel before.
 func undoLeft(row []byte, l pixel.Layout) {
 	size, step := l.Bits/8, l.RowBytes(1)
@@ -164,7 +171,9 @@ func undoFloat(row, coded []byte, l pixel.Layout) {
 	size := l.Bits / 8
 	n := len(row) / size
 	for rank := range size {
-		scatter(row[rank:], coded[rank*n:][:n], size)
+		for i, b := range coded[rank*n:][:n] {
+			row[i*size+rank] = b
+		}
 	}
 }
 

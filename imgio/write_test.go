@@ -103,24 +103,6 @@ func TestOtherReadersAgreeOnFilesOfManyStrips(t *testing.T) {
 	}
 }
 
-func TestPNGWithEveryFilterIsRead(t *testing.T) {
-	// image/png picks a filter for each row, and these rows suit different ones.
-	img, random := image.NewNRGBA(image.Rect(0, 0, 300, 400)), rand.New(rand.NewPCG(1, 1))
-	want := raster.New(300, 400, 3, raster.Uint8)
-	for i := range want.U8 {
-		x, y, c := i%300, i/300%400, i/300/400
-		want.U8[i] = uint8([]int{x*x/9 + c, x*y/7 + random.IntN(9), x*x/5 ^ y*y/5, y*y + x, random.IntN(3)}[y/80])
-		img.Pix[img.PixOffset(x, y)+c], img.Pix[img.PixOffset(x, y)+3] = want.U8[i], 255
-	}
-	var data bytes.Buffer
-	if err := png.Encode(&data, img); err != nil {
-		t.Fatal(err)
-	}
-	if d := distance(t, decode(t, data.Bytes()).Pages[0], want); d != 0 {
-		t.Errorf("off by %g levels", d)
-	}
-}
-
 func TestFloatsStayUnclippedInTheirUnits(t *testing.T) {
 	m := raster.New(3, 1, 1, raster.Float32)
 	m.F32, m.White = []float32{-12.5, 7000, 0.001}, 4095

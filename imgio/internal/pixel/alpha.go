@@ -60,24 +60,3 @@ func withAlpha(dst, src *raster.Image, change func(colour, alpha []float32)) {
 		}
 	})
 }
-
-// KeyOut makes the pixels of m whose channels equal key transparent. m has an integer depth.
-func KeyOut(m *raster.Image, key []uint16) {
-	alpha := raster.New(m.Width, m.Height, 1, raster.Uint8)
-	for c, k := range key {
-		plane := Channel(m, c)
-		markOthers(alpha.U8, plane.U8, k)
-		markOthers(alpha.U8, plane.U16, k)
-	}
-	if below(alpha.U8, 255) {
-		m.Alpha = alpha
-	}
-}
-
-func markOthers[T uint8 | uint16](alpha []uint8, values []T, key uint16) {
-	for i, v := range values {
-		if uint16(v) != key {
-			alpha[i] = 255
-		}
-	}
-}
