@@ -25,8 +25,8 @@ func (s Separation) Plan(inputs []string) (Plan, error) {
 	}
 	plan, err := s.plan(inputs, method)
 	plan.Extension = ""
-	if mode := s.mode(); mode == pipeline.Channels || mode == pipeline.Stain {
-		plan.Memory *= 2 // the layers are floats
+	if mode := s.mode(); mode == pipeline.Channels || mode == pipeline.Stain || len(inputs) == 1 {
+		plan.Memory *= 2 // the layers of a stack, which a lone input may be, are floats
 	}
 	return plan, err
 }
