@@ -98,6 +98,19 @@ func TestReducedMappingAgreesWithReduce(t *testing.T) {
 	}
 }
 
+func TestMappingsComposeAndInvert(t *testing.T) {
+	frame, bend := image.Rect(0, 0, 200, 160), drawn(11, 9, func(x, y float64) float64 { return 2 * math.Sin(x/3+y/4) })
+	first := raster.Mapping{H: turned(2, 1.02, 50, 20), Local: &raster.Field{Step: 20, DX: bend, DY: bend}}
+	second := raster.Mapping{H: turned(-3, 0.97, 90, 70), Local: &raster.Field{Origin: 5, Step: 18, DX: bend, DY: bend}}
+	u, v := second.Apply(first.Apply(83, 61))
+	if s, r := second.After(first, frame).Apply(83, 61); math.Hypot(s-u, r-v) > 0.1 {
+		t.Errorf("composed %v,%v is not %v,%v", s, r, u, v)
+	}
+	if x, y := first.Inverse(frame).Apply(first.Apply(83, 61)); math.Hypot(x-83, y-61) > 0.1 {
+		t.Errorf("there and back gives %v,%v", x, y)
+	}
+}
+
 func TestResizeAndEnlargeKeepARamp(t *testing.T) {
 	ramp := drawn(40, 24, func(x, y float64) float64 { return x + 2*y })
 	tile := raster.NewPlane(5, 5)

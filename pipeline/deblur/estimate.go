@@ -5,8 +5,6 @@ import (
 	"image"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
 )
@@ -33,7 +31,6 @@ func (s *survey) estimate(ctx context.Context, progress *meter) (blur, error) {
 	b := blur{shade(1, func(x, y float64) float64 { return math.Exp(-2 * (x*x + y*y)) }), halfway}
 	for level := top; ; level-- {
 		var err error
-		before := b.curve
 		if b, err = s.refine(ctx, b, level); err != nil {
 			return b, err
 		}
@@ -41,11 +38,6 @@ func (s *survey) estimate(ctx context.Context, progress *meter) (blur, error) {
 		if level > 0 && extent(b.kernel) <= 90 {
 			b.kernel = enlarged(b.kernel, math.Sqrt2)
 			continue
-		}
-		if b.curve != before {
-			if b, err = s.refine(ctx, b, level); err != nil {
-				return b, err
-			}
 		}
 		if level > 0 { // finer levels would cost much and add little to so large a kernel
 			b.kernel = enlarged(b.kernel, math.Pow(math.Sqrt2, float64(level)))
@@ -55,49 +47,40 @@ func (s *survey) estimate(ctx context.Context, progress *meter) (blur, error) {
 	}
 }
 
-// refine improves a blur at one level. Cartoons find the kernel's shape; at the finer levels, beliefs then make it exact.
+// refine improves a blur at one level, fitting in turn a cartoon of the photo and the kernel.
 func (s *survey) refine(ctx context.Context, b blur, level int) (blur, error) {
 	defer s.scope()()
 	frame := s.levels.size(level)
 	k := withRoom(b.kernel, max(min(frame.X, frame.Y)/3, 3))
-	windows := s.windows(s.lay(level, k), b.curve)
-	f := newFitter(k, len(windows), &s.arenas[0])
-
-	// Coarse levels are bold, to escape the answer that there is no blur.
-	last, rounds := styleFor(windows, level), 5
-	if level <= 0 {
-		rounds = 5
+	windows := s.windows(s.lay(level, k, 300000), b.curve)
+	found := make([]evidence, len(windows))
+	for i := range found {
+		found[i] = newEvidence(k)
 	}
-	cost := penalty{
-		ridge:  0.012 + 0.03*min(float64(level), 3),
-		spread: 0.5 / math.Sqrt(float64(len(windows)*windows[0].size.X*windows[0].size.Y)),
+
+	// Coarse levels are bold, to escape the answer that there is no blur; the finest is exact.
+	last := styleFor(windows, level)
+	ridge := 0.012 + 0.03*min(float64(level), 3)
+	chance := 0.5 / math.Sqrt(float64(len(windows)*windows[0].size.X*windows[0].size.Y))
+	g, rounds := fitGrid(k, &s.arenas[0]), 5
+	if level == 0 {
+		rounds = 6
 	}
 	for round := range rounds {
 		now := style{last.price * math.Pow(1.6, 1-float64(round)/float64(rounds-1)), last.boost}
-		if err := f.improve(ctx, cost, func(i int, e evidence) { windows[i].observe(e, k, now) }); err != nil {
+		if err := par.Each(ctx, len(windows), func(i int) { windows[i].observe(found[i], k, now) }); err != nil {
 			return b, err
 		}
-	}
-	if level > 3 && extent(k) <= 24 {
-		return blur{k, b.curve}, nil
-	}
-	beliefs := s.beliefs(windows, level)
-	for range 8 {
-		if err := f.improve(ctx, penalty{spread: 0.01}, func(i int, e evidence) { beliefs[i].observe(e, k) }); err != nil {
-			return b, err
+		for _, e := range found[1:] {
+			found[0].add(e)
 		}
+		g.fit(k, found[0], ridge, chance)
+		prune(k, 0.02, 0.01)
 	}
 	if b.curve == halfway && (level <= 2 || extent(k) > 40) {
-		b.curve = judgeCurve(beliefs, k, level == 0 || extent(k) > 90)
+		b.curve = judgeCurve(windows, k, level)
 	}
 	return blur{k, b.curve}, nil
-}
-
-func (s *survey) beliefs(windows []*window, level int) []*belief {
-	noise := math.Hypot(s.noise/s.levels.span*math.Pow(0.75, float64(level)), 0.006)
-	beliefs := make([]*belief, len(windows))
-	par.For(len(windows), func(i int) { beliefs[i] = newBelief(windows[i], noise) })
-	return beliefs
 }
 
 func (s *survey) windows(l layout, curve raster.Curve) []*window {
@@ -111,7 +94,7 @@ func (s *survey) windows(l layout, curve raster.Curve) []*window {
 
 // styleFor prices edges by the contrast that the windows have.
 func styleFor(windows []*window, level int) style {
-	energy := 0.0
+	energy := 1e-7
 	for _, w := range windows {
 		energy += w.energy / float64(len(windows))
 	}
@@ -130,25 +113,28 @@ func withRoom(k raster.Plane, limit int) raster.Plane {
 	return cut(k, image.Rect(-rx, -ry, rx+1, ry+1).Add(centre))
 }
 
-// judgeCurve picks the tone curve from windows that were decoded by halfway.
-// It keeps that while the evidence is weak, unless this is the last chance.
-func judgeCurve(beliefs []*belief, k raster.Plane, last bool) raster.Curve {
-	products, squares := make([]float64, len(beliefs)), make([]float64, len(beliefs))
-	par.For(len(beliefs), func(i int) { products[i], squares[i] = beliefs[i].bend(k) })
-	// Most photos are sRGB, so it gets the benefit of the doubt.
-	lean := floats.Sum(products)/(floats.Sum(squares)+tiny) + 0.02
-	switch {
-	case !last && math.Abs(lean) < 0.06:
-		return halfway
-	case lean > 0:
-		return raster.SRGB
+// judgeCurve picks the tone curve from windows that were decoded by halfway, and keeps
+// that while the evidence is weak. Averaging has bent the coarser levels, so they need more.
+func judgeCurve(windows []*window, k raster.Plane, level int) raster.Curve {
+	bends, s := make([]float64, len(windows)), style{price: styleFor(windows, level).price}
+	par.For(len(windows), func(i int) { bends[i] = windows[i].bend(k, s) })
+	var bend, total float64
+	for i, w := range windows {
+		bend, total = bend+w.energy*bends[i], total+w.energy
 	}
-	return raster.Linear
+	bend /= total + tiny
+	switch enough := 0.02 * float64(1+min(level, 2)); {
+	case bend > enough:
+		return raster.SRGB
+	case bend < -enough:
+		return raster.Linear
+	}
+	return halfway
 }
 
 // complete finds the tone curve that goes with a known kernel.
 func (s *survey) complete(k raster.Plane) blur {
 	defer s.scope()()
 	level, small := s.reduced(k)
-	return blur{k, judgeCurve(s.beliefs(s.windows(s.lay(level, small), halfway), level), small, true)}
+	return blur{k, judgeCurve(s.windows(s.lay(level, small, 300000), halfway), small, 0)}
 }

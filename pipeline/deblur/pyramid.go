@@ -8,9 +8,6 @@ import (
 	"imgsep/imgio/raster"
 )
 
-// leastSpan is the range of brightness that a flat photo is taken to have.
-const leastSpan = 1e-3
-
 // pyramid is the photo's brightness at levels half an octave apart. Level 0 is full size.
 type pyramid struct {
 	octaves []raster.Plane
@@ -31,7 +28,7 @@ func newPyramid(full raster.Plane) *pyramid {
 	}
 	slices.Sort(sample)
 	tail := len(sample) / 1000
-	p.black, p.span = float64(sample[tail]), max(float64(sample[len(sample)-1-tail]-sample[tail]), leastSpan)
+	p.black, p.span = float64(sample[tail]), max(float64(sample[len(sample)-1-tail]-sample[tail]), 1e-3)
 	return p
 }
 

@@ -17,23 +17,13 @@ type restoration struct {
 	kernel raster.Plane
 	// noise and span are the encoded photo's noise and range of brightness.
 	noise, span float64
-	// anchor is the prior's, in units of the kernel's mean power.
-	anchor float64
 }
-
-// The rounds of deconvolution for the brightness, for the colour, and for a trial.
-const (
-	fullRounds   = 10
-	colourRounds = 2
-	trialRounds  = 6
-)
 
 func (r restoration) prior() prior {
 	level := r.noise / r.span / 0.005
 	return prior{
-		smoothness: float32(0.024 * level),
-		edge:       float32(0.025 * math.Sqrt(level) * r.span),
-		anchor:     float32(r.anchor * vec.Dot(r.kernel.Pix, r.kernel.Pix)),
+		smoothness: float32(0.024 * math.Pow(level, 1)),
+		edge:       float32(0.025 * math.Pow(level, 0.5) * r.span),
 		outlier:    float32(4 * r.noise),
 	}
 }
@@ -110,7 +100,8 @@ func (r restoration) render(ctx context.Context, depth raster.Depth, progress *m
 		} else {
 			for c := range r.Channels {
 				release := w.arena.Scope()
-				store(c, r.restoreBrightness(ctx, w, r.read(w.grid, c, area), fullRounds))
+				sharp, _ := r.restoreBrightness(ctx, w, r.read(w.grid, c, area), 10)
+				store(c, sharp)
 				release()
 			}
 		}
@@ -135,14 +126,14 @@ func (r restoration) noiseGain(g grid, light raster.Plane) raster.Plane {
 	}
 	// The squared slope is near enough a straight line in the light.
 	slope := func(v float64) float64 { return (r.curve.Decode(v+0.01) - r.curve.Decode(v-0.01)) / 0.02 }
-	dark, bright := slope(0.08)*slope(0.08), slope(0.6)*slope(0.6)
+	dark, bright := math.Pow(slope(0.08), 2), math.Pow(slope(0.6), 2)
 	gain := g.plane()
 	vec.Clamp(gain.Pix, light.Pix, 0, 1)
 	vec.Affine(gain.Pix, gain.Pix, float32((bright-dark)/r.curve.Decode(0.6)), float32(dark))
 	return gain
 }
 
-func (r restoration) restoreBrightness(ctx context.Context, w *worker, v *view, rounds int) raster.Plane {
+func (r restoration) restoreBrightness(ctx context.Context, w *worker, v *view, rounds int) (raster.Plane, fft.Spectrum) {
 	v.markClipped(w.grid, r.white())
 	p := r.prior()
 	p.gain = r.noiseGain(w.grid, v.data)
@@ -155,16 +146,16 @@ func (r restoration) restoreColour(ctx context.Context, w *worker, area image.Re
 	vec.Scale(luma.data.Pix, luma.data.Pix, lumaWeights[1])
 	vec.AddScaled(luma.data.Pix, lumaWeights[0], red.data.Pix)
 	vec.AddScaled(luma.data.Pix, lumaWeights[2], blue.data.Pix)
-	sharp := r.restoreBrightness(ctx, w, luma, fullRounds)
+	sharp, _ := r.restoreBrightness(ctx, w, luma, 10)
 	p := r.prior()
 	p.gain = r.noiseGain(w.grid, luma.data)
-	p.smoothness *= float32(4)
+	p.smoothness *= float32(2)
 	green := w.plane()
 	copy(green.Pix, sharp.Pix)
 	for i, v := range []*view{red, blue} {
 		release := w.arena.Scope()
 		vec.Sub(v.data.Pix, v.data.Pix, luma.data.Pix)
-		difference := w.deconvolve(ctx, v, w.blur, p, colourRounds)
+		difference, _ := w.deconvolve(ctx, v, w.blur, p, 2)
 		vec.AddScaled(green.Pix, -lumaWeights[2*i]/lumaWeights[1], difference.Pix)
 		vec.Add(difference.Pix, difference.Pix, sharp.Pix)
 		store(2*i, difference)

@@ -16,8 +16,6 @@ type prior struct {
 	edge float32
 	// outlier is the misfit beyond which a pixel pulls no harder.
 	outlier float32
-	// anchor ties the image to the data as they are, which bounds the ringing of a doubtful kernel.
-	anchor float32
 	// gain scales the square of edge at each pixel. It may be empty.
 	gain raster.Plane
 }
@@ -29,35 +27,26 @@ const (
 	relaxation = 1.6
 )
 
-// deconvolve returns the sharp image of v, by ADMM. In place of a fixed penalty,
+// deconvolve returns the sharp image of v and its spectrum, by ADMM. In place of a fixed penalty,
 // each gradient is shrunk by a Wiener gain from the energy of its neighbours, which spares texture.
-func (g grid) deconvolve(ctx context.Context, v *view, blur fft.Spectrum, p prior, rounds int) raster.Plane {
-	sharp := g.plane()
+func (g grid) deconvolve(ctx context.Context, v *view, blur fft.Spectrum, p prior, rounds int) (raster.Plane, fft.Spectrum) {
+	sharp, spectrum := g.plane(), g.spectrum()
 	defer g.arena.Scope()()
-	work, spectrum, fromData, inverse := g.plane(), g.spectrum(), g.spectrum(), g.bins()
+	work, fromData, inverse := g.plane(), g.spectrum(), g.bins()
 	pull, memory := g.zeros(), [2]raster.Plane{g.zeros(), g.zeros()}
 	weight := p.smoothness / coupling
 
-	given, anchor := g.spectrum(), p.anchor/coupling
-	g.Forward(given, v.data.Pix)
-	solve := func() {
-		if anchor > 0 {
-			fromData.AddScaled(anchor, given)
-		}
-		spectrum.Filter(fromData, inverse)
-		g.Inverse(sharp.Pix, spectrum)
-	}
-	prepare := func(weight float32) {
-		blur.Power(inverse)
-		vec.AddScaled(inverse, weight, g.roughness)
-		vec.AddScalar(inverse, inverse, anchor)
-		vec.Reciprocal(inverse, inverse)
-	}
-	prepare(2 * weight)
-	fromData.MulConj(given, blur)
-	solve()
+	blur.Power(inverse)
+	vec.AddScaled(inverse, float32(2)*weight, g.roughness)
+	vec.Reciprocal(inverse, inverse)
+	g.Forward(spectrum, v.data.Pix)
+	spectrum.MulConj(spectrum, blur)
+	spectrum.Filter(spectrum, inverse)
+	g.Inverse(sharp.Pix, spectrum)
 
-	prepare(weight)
+	blur.Power(inverse)
+	vec.AddScaled(inverse, weight, g.roughness)
+	vec.Reciprocal(inverse, inverse)
 	for round := 0; round < rounds && ctx.Err() == nil; round++ {
 		fromData.Mul(spectrum, blur)
 		g.Inverse(work.Pix, fromData)
@@ -67,10 +56,12 @@ func (g grid) deconvolve(ctx context.Context, v *view, blur fft.Spectrum, p prio
 
 		g.shrink(work, sharp, memory, p, round == 0)
 		g.Forward(spectrum, work.Pix)
-		fromData.AddScaled(weight, spectrum)
-		solve()
+		vec.AddScaled(fromData.Re, weight, spectrum.Re)
+		vec.AddScaled(fromData.Im, weight, spectrum.Im)
+		spectrum.Filter(fromData, inverse)
+		g.Inverse(sharp.Pix, spectrum)
 	}
-	return sharp
+	return sharp, spectrum
 }
 
 // followData turns the reblurred image into the target for the next one. pull is the multiplier that it keeps.
@@ -96,7 +87,7 @@ func (g grid) shrink(dst, sharp raster.Plane, memory [2]raster.Plane, p prior, f
 	}
 	d, keep, spare := [2][]float32{g.row(), g.row()}, g.row(), g.row()
 	energy := [2]raster.Plane{g.arena.Plane(g.W, 3), g.arena.Plane(g.W, 3)} // three rows, in turn
-	const side = 0.5                                                        // a neighbour's weight
+	side := float32(0.5)
 	advance := func(y int) {
 		gradientRow(d[0], d[1], sharp, y)
 		for axis, m := range memory {

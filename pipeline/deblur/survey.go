@@ -43,8 +43,7 @@ type layout struct {
 
 // lay places windows for kernels the size of k where the level has most detail. Their grids
 // have about budget pixels in all, and their number is even where that keeps two cores busy.
-func (s *survey) lay(level int, k raster.Plane) layout {
-	budget := 300000
+func (s *survey) lay(level int, k raster.Plane, budget int) layout {
 	frame, gap := s.levels.size(level), image.Pt(k.W*3/4+2, k.H*3/4+2)
 	whole := image.Pt(fft.Size(frame.X+gap.X), fft.Size(frame.Y+gap.Y))
 	if whole.X*whole.Y <= budget/2 {
@@ -85,6 +84,3 @@ func (s *survey) reduced(k raster.Plane) (level int, small raster.Plane) {
 	}
 	return level, cut(k, support(k))
 }
-
-// tiny keeps a ratio finite when there is nothing to measure.
-const tiny = 1e-20

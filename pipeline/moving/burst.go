@@ -15,6 +15,7 @@ import (
 
 const (
 	workingPixels = 430_000 // the most at which motions and the reflection are estimated
+	glancePixels  = 120_000 // the most at which a burst is recognised
 	smallestSide  = 64
 	// leastMatch is how well a reflection must match between shots; what misplaced edges leave matches less.
 	leastMatch = 0.33
@@ -66,7 +67,8 @@ func (b *burst) findScene(ctx context.Context) error {
 			s.scene = again
 		}
 		s.register(b.frame)
-		s.expose(s.registered, first.registered, combined(vec.Mul, s.unclipped(), unclipped))
+		// The reflection has least say in the finest detail.
+		s.expose(s.registered, first.registered, combined(vec.Mul, s.unclipped(), unclipped), 1)
 	})
 	b.shots = slices.DeleteFunc(b.shots, func(s *shot) bool { return s.registered == nil })
 	return err
@@ -161,7 +163,7 @@ func (b *burst) problem(k int) *problem {
 	p := &problem{w: b.frame.Dx() / k, h: b.frame.Dy() / k, scale: float32(k), shots: make([]picture, n), usable: make([]raster.Plane, n), links: make([]link, n)}
 	par.For(n, func(i int) {
 		s := shots[i]
-		p.shots[i] = s.registered.each(func(_ int, plane raster.Plane) raster.Plane { return plane.Reduce(k, nil) })
+		p.shots[i] = s.registered.reduced(k)
 		p.usable[i] = s.unclipped().Reduce(k, nil)
 		ramp(p.usable[i].Pix, p.usable[i].Pix, 0.8, 1)
 		if i > 0 {

@@ -2,6 +2,7 @@ package moving
 
 import (
 	"fmt"
+	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -45,6 +46,12 @@ func (b *burst) judge() verdict.Finding {
 		Verdict: verdict.Separated,
 		Reason:  fmt.Sprintf("The reflection moves against the scene by up to %.0f pixels in %d shots.", b.parallax()*float64(b.shots[0].reduction), len(b.shots)),
 	}
+}
+
+// walked reports whether the scene moved by more than a hand that tries to keep still allows.
+func (b *burst) walked() bool {
+	far := 0.12 * float64(max(b.frame.Dx(), b.frame.Dy()))
+	return slices.ContainsFunc(b.shots, func(s *shot) bool { return s.scene.H.Distance(raster.Identity, b.frame) > far })
 }
 
 // parallax returns the largest of the tracked shots' parallaxes.

@@ -22,13 +22,26 @@ type tap struct {
 func newLink(m raster.Mapping, w, h int) (link, raster.Plane) {
 	l, inside := link{w, make([]tap, w*h)}, raster.NewPlane(w, h)
 	us, vs := m.Places(inside.Image().Bounds(), nil)
+	right, bottom := float32(w-1), float32(h-1)
 	for i, u := range us.Pix {
-		if v := vs.Pix[i]; u >= 0 && v >= 0 && u <= float32(w-1) && v <= float32(h-1) {
-			x, y := min(int(u), w-2), min(int(v), h-2)
-			l.taps[i], inside.Pix[i] = tap{int32(y*w + x), u - float32(x), v - float32(y)}, 1
+		v := vs.Pix[i]
+		if u >= 0 && v >= 0 && u <= right && v <= bottom {
+			inside.Pix[i] = 1
+		} else {
+			u, v = limited(u, right), limited(v, bottom)
 		}
+		x, y := min(int(u), w-2), min(int(v), h-2)
+		l.taps[i] = tap{int32(y*w + x), u - float32(x), v - float32(y)}
 	}
 	return l, inside
+}
+
+// limited returns the nearest place from 0 to last, also for one that is not a number.
+func limited(place, last float32) float32 {
+	if place > 0 {
+		return min(place, last)
+	}
+	return 0
 }
 
 // gather sets dst to src as the link sees it. The zero link is the identity.

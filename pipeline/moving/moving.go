@@ -56,40 +56,46 @@ type Result struct {
 
 // Separate finds the layers of two to MaxShots shots.
 func Separate(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
-	b, err := study(ctx, inputs, workingPixels)
-	if err != nil {
+	b := newBurst(inputs, workingPixels)
+	if err := b.study(ctx, b.findScene, b.findReflection, b.outline, b.settle); err != nil {
 		return nil, err
 	}
 	result := &Result{Finding: b.judge(), Model: b.model(len(inputs))}
-	if result.Verdict != verdict.Inseparable {
-		if result.Layers, err = b.render(ctx, opts); err != nil {
-			return nil, err
-		}
+	if result.Verdict == verdict.Inseparable {
+		return result, nil
 	}
+	layers, err := b.render(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	result.Layers = layers
 	return result, nil
 }
 
-// IsBurst reports whether two to MaxShots shots show two layers that move differently.
+// IsBurst reports whether two to MaxShots shots show two layers that move differently. It looks at small copies.
 func IsBurst(ctx context.Context, inputs []*raster.Image) (bool, error) {
-	b, err := study(ctx, inputs, workingPixels/4)
-	return err == nil && b.reflection != nil, err
+	b := newBurst(inputs, glancePixels)
+	if err := b.study(ctx, b.findScene, b.findReflection, b.outline); err != nil {
+		return false, err
+	}
+	if b.reflection != nil {
+		return true, nil
+	}
+	// Turning a polariser also leaves light that most shots lack, but nobody walks while doing so.
+	return len(b.shots) >= 3 && b.walked() && findGlare(b.greys()).share > leastGlare, nil
 }
 
-// study estimates all but the final pixels, on copies of at most the given size.
-func study(ctx context.Context, inputs []*raster.Image, pixels float64) (*burst, error) {
-	b := newBurst(inputs, pixels)
-	if b.tooSmall {
-		return b, ctx.Err()
-	}
-	for _, stage := range []func(context.Context) error{b.findScene, b.findReflection, b.settle} {
-		if len(b.shots) < 2 {
+// study runs the stages, for as long as two shots remain.
+func (b *burst) study(ctx context.Context, stages ...func(context.Context) error) error {
+	for _, stage := range stages {
+		if b.tooSmall || len(b.shots) < 2 {
 			break
 		}
 		if err := stage(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return b, nil
+	return ctx.Err()
 }
 
 func (b *burst) model(inputs int) Model {

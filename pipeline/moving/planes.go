@@ -49,8 +49,16 @@ func (p picture) squaredGradient() raster.Plane {
 	return squares
 }
 
+func (p picture) clone() picture {
+	return p.each(func(_ int, plane raster.Plane) raster.Plane { return plane.Clone() })
+}
+
 func (p picture) less(other picture) picture {
 	return p.each(func(c int, plane raster.Plane) raster.Plane { return combined(vec.Sub, plane, other[c]) })
+}
+
+func (p picture) reduced(k int) picture {
+	return p.each(func(_ int, plane raster.Plane) raster.Plane { return plane.Reduce(k, nil) })
 }
 
 func (p picture) enlarged(w, h int) picture {

@@ -1,8 +1,8 @@
 package moving
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"math"
 
 	"imgsep/imgio/raster"
@@ -25,24 +25,35 @@ var (
 	finish = plan{[]effort{{4, 6, 10}, {2, 2, 8}, {1, 1, 6}}, 0.42}
 )
 
-// settle alternates between the layers and their motions. It leaves no reflection if none explains the shots.
-func (b *burst) settle(ctx context.Context) error {
-	if err := b.solve(ctx, sketch); err != nil {
+// A flat reflection and an ideal camera explain more than wellExplained, and most real bursts about poorlyExplained.
+const (
+	wellExplained   = 0.8
+	poorlyExplained = 0.62
+)
+
+// outline makes a first estimate of the layers, and settles which is the scene.
+func (b *burst) outline(ctx context.Context) error {
+	if err := b.solve(ctx, sketch); err != nil || b.reflection == nil || !b.layersAreSwapped() {
 		return err
 	}
-	if b.reflection != nil && b.reflectionIsStronger() {
-		b.swapLayers()
-		if err := b.solve(ctx, sketch); err != nil {
+	b.swapLayers()
+	return b.solve(ctx, sketch)
+}
+
+// settle alternates between the layers and their motions. It leaves no reflection if none explains the shots.
+func (b *burst) settle(ctx context.Context) error {
+	before := len(b.tracked())
+	if before > 2 && b.parallax() > fairParallax && b.explained < wellExplained {
+		if err := cmp.Or(b.findDepths(ctx), b.solve(ctx, sketch)); err != nil {
 			return err
 		}
 	}
-	before := len(b.tracked())
 	if err := b.refine(ctx); err != nil {
 		return err
 	}
 	// A shot that only now found its reflection was registered with that still in it.
 	if len(b.tracked()) > before {
-		if err := errors.Join(b.solve(ctx, sketch), b.refine(ctx)); err != nil {
+		if err := cmp.Or(b.solve(ctx, sketch), b.refine(ctx)); err != nil {
 			return err
 		}
 	}
@@ -57,8 +68,17 @@ func (b *burst) settle(ctx context.Context) error {
 	return nil
 }
 
+// slack returns the misfit, in typical ones, that costs little. What a poor fit leaves is shading and the
+// camera's tone curve. They do not average out as noise does and would tilt the layers, so the priors get more say.
+func slack(explained float64) float32 {
+	const least, most = 2, 30
+	poorness := min(max((wellExplained-explained)/(wellExplained-poorlyExplained), 0), 1)
+	return float32(least * math.Pow(most/least, poorness))
+}
+
 // solve estimates the layers from the tracked shots, from coarse to fine.
 func (b *burst) solve(ctx context.Context, plan plan) error {
+	slack := slack(b.explained)
 	b.scene, b.reflection, b.explained = nil, nil, 0
 	if b.parallax() < leastParallax {
 		return nil
@@ -76,7 +96,7 @@ func (b *burst) solve(ctx context.Context, plan plan) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			p.reweigh(reflection)
+			p.reweigh(reflection, slack)
 			p.descend(reflection, e.steps)
 		}
 		if e.reduction == 2 {
@@ -97,15 +117,17 @@ func (b *burst) solve(ctx context.Context, plan plan) error {
 	return nil
 }
 
-// reflectionIsStronger reports whether the first motion followed the weaker layer, as it does when that has the finer texture.
-func (b *burst) reflectionIsStronger() bool {
-	contrast := func(p picture) float64 {
-		grey := raster.Mean(p)
-		vec.AddScalar(grey.Pix, grey.Pix, -quantile(grey, raster.Plane{}, 0.5))
-		vec.Abs(grey.Pix, grey.Pix)
-		return vec.Sum(grey.Pix)
+// layersAreSwapped reports whether the first motion followed the reflection. The camera is focused on the
+// scene and aimed at it, so that is the layer with the stronger edges, or in a close call the steadier one.
+func (b *burst) layersAreSwapped() bool {
+	edges := func(p picture) float64 { return vec.Sum(p.squaredGradient().Pix) }
+	middle := b.frame.Inset(min(b.frame.Dx(), b.frame.Dy()) / 4)
+	var sceneMoved, reflectionMoved float64
+	for _, s := range b.tracked() {
+		sceneMoved += s.scene.H.Distance(raster.Identity, middle)
+		reflectionMoved += s.scene.H.Mul(s.reflection.H.Inverse()).Distance(raster.Identity, middle)
 	}
-	return contrast(b.reflection) > 1.5*contrast(b.scene)
+	return edges(b.reflection) > edges(b.scene)*min(max(reflectionMoved/sceneMoved, 1.0/4), 4)
 }
 
 func (b *burst) swapLayers() {
@@ -133,15 +155,16 @@ func (b *burst) refine(ctx context.Context) error {
 	return b.eachOther(ctx, func(_ int, s *shot) {
 		if b.reflection != nil {
 			rest := masked(combined(vec.Sub, raster.Mean(s.registered), common), s.seen)
-			opts := align.Options{Guess: &s.reflection.H, Sparse: true, Local: true, Stiffness: 3}
-			if motion, ok := match(ctx, rest, greyReflection.Image(), opts); ok {
-				s.reflection, s.tracked = motion, true
+			opts := align.Options{Sparse: true, Local: true, Stiffness: 3}
+			if step, ok := match(ctx, rest, greyReflection.Warp(s.reflection, b.frame, nil).Image(), opts); ok {
+				s.reflection, s.tracked = s.reflection.After(step, b.frame), true
 			}
 		}
 		over := s.over(reflection)
 		usable := combined(vec.Mul, s.unclipped(), unclipped)
 		vec.Mul(usable.Pix, usable.Pix, s.reflection.Inside(b.frame, b.frame, nil).Pix)
-		s.expose(s.registered.less(over), scene, usable)
+		// Finer detail loses contrast in resampling and in JPEG's colour planes.
+		s.expose(s.registered.less(over), scene, usable, 3)
 		cleaned, bounds := raster.Mean(s.light), s.light.bounds()
 		exposure := float32(vec.Sum(s.gains)) / float32(len(s.gains))
 		vec.AddScaled(cleaned.Pix, -exposure, raster.Mean(over).Warp(s.scene.Inverse(bounds), bounds, nil).Pix)

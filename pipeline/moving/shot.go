@@ -107,30 +107,49 @@ func (s *shot) maskClipped(mask raster.Plane, light picture, arena *raster.Arena
 	}
 }
 
-// expose corrects the gains, and the registered shot, by how much stronger the edges of own are than those of
-// reference, both in the first shot's frame and exposure. Edges that differ count for little.
-func (s *shot) expose(own, reference picture, usable raster.Plane) {
-	mask := usable.Reduce(2, nil).Blur(2.5, nil)
+// expose corrects the gains, and the registered shot, by how much stronger the shapes of own are
+// than those of reference, both in the first shot's frame and exposure. It compares them reduced by k.
+func (s *shot) expose(own, reference picture, usable raster.Plane, k int) {
+	mask := usable.Reduce(2*k, nil).Blur(2.5, nil)
 	ramp(mask.Pix, mask.Pix, 0.97, 1)
 	for c := range own {
-		a, b := band(reference[c]), band(own[c])
-		ratio, total := 1.0, 1.0
-		for range 2 {
-			vec.Scale(b.Pix, b.Pix, float32(1/ratio))
-			sum, difference := combined(vec.Add, a, b), combined(vec.Sub, a, b)
-			weight := combined(vec.Mul, difference, difference).Blur(2, nil)
-			vec.AddScaled(weight.Pix, 1e-4, combined(vec.Mul, sum, sum).Blur(2, nil).Pix)
-			vec.AddScalar(weight.Pix, weight.Pix, 1e-8)
-			vec.Div(weight.Pix, mask.Pix, weight.Pix)
-			vec.Mul(weight.Pix, weight.Pix, sum.Pix)
-			if ratio = vec.Dot(weight.Pix, b.Pix) / vec.Dot(weight.Pix, a.Pix); !(ratio > 1.0/16 && ratio < 16) {
-				break
-			}
-			s.gains[c] *= float32(ratio)
-			total *= ratio
+		ratio, doubt := contrastRatio(band(own[c].Reduce(k, nil)), band(reference[c].Reduce(k, nil)), mask)
+		// Exposure is often locked, and a slight error in it would tilt both layers.
+		if gain := ratio * s.gains[c]; math.Abs(float64(gain-1)) < 0.01+3*doubt {
+			ratio = 1 / s.gains[c]
 		}
-		vec.Scale(s.registered[c].Pix, s.registered[c].Pix, float32(1/total))
+		s.gains[c] *= ratio
+		vec.Scale(s.registered[c].Pix, s.registered[c].Pix, 1/ratio)
 	}
+}
+
+// contrastRatio returns how much stronger detail is than reference within mask, and the relative
+// standard error of that. Places where they differ count for little. It overwrites detail.
+func contrastRatio(detail, reference, mask raster.Plane) (ratio float32, doubt float64) {
+	const independent = 4 // the side of the blocks whose errors are unrelated
+	ratio = 1
+	for range 10 {
+		sum, difference := combined(vec.Add, reference, detail), combined(vec.Sub, reference, detail)
+		weight := combined(vec.Mul, difference, difference)
+		vec.AddScaled(weight.Pix, 1e-4, combined(vec.Mul, sum, sum).Pix)
+		weight = weight.Blur(2, nil)
+		vec.AddScalar(weight.Pix, weight.Pix, 1e-8)
+		vec.Div(weight.Pix, mask.Pix, weight.Pix)
+		vec.Mul(weight.Pix, weight.Pix, sum.Pix)
+		total := vec.Dot(weight.Pix, reference.Pix)
+		step := float32(vec.Dot(weight.Pix, detail.Pix) / total)
+		if !(step > 1.0/16 && step < 16) {
+			break
+		}
+		ratio *= step
+		vec.Scale(detail.Pix, detail.Pix, 1/step)
+		misfits := combined(vec.Mul, weight, combined(vec.Sub, reference, detail)).Reduce(independent, nil).Pix
+		doubt = independent * independent * math.Sqrt(vec.Dot(misfits, misfits)) / total
+		if math.Abs(float64(step-1)) < doubt/4 {
+			break
+		}
+	}
+	return ratio, doubt
 }
 
 // parallax returns how far the reflection typically moved against the scene, in working pixels.

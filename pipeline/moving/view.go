@@ -36,6 +36,9 @@ func (b *burst) views() []view {
 			v.over = newPicture(len(scene), w, h)
 		}
 		v.doubt = raster.Mean(v.over)
+		if k == 0 && b.reflection != nil {
+			spare(v.over, scene, b.scene)
+		}
 		if k > 0 {
 			difference := s.registered.less(v.over).less(scene)
 			faults[k-1] = fault(raster.Mean(difference), combined(vec.Add, v.doubt, own), v.usable)
@@ -49,6 +52,20 @@ func (b *burst) views() []view {
 	typical := quantile(raster.Plane{Pix: faults}, raster.Plane{}, 0.5)
 	par.For(len(views), func(k int) { views[k].doubt = doubt(views[k].doubt, typical) })
 	return views
+}
+
+// spare lessens the first shot's reflection where taking it would leave that shot
+// darker than the scene that all agree on, as happens beside things at another depth.
+func spare(over, cleaned, agreed picture) {
+	for c, p := range over {
+		excess := agreed[c].Clone()
+		vec.Clamp(excess.Pix, excess.Pix, 0, math.MaxFloat32)
+		vec.Sub(excess.Pix, excess.Pix, cleaned[c].Pix)
+		excess = excess.Blur(2, nil)
+		vec.Clamp(excess.Pix, excess.Pix, 0, math.MaxFloat32)
+		vec.Sub(p.Pix, p.Pix, excess.Pix)
+		vec.Clamp(p.Pix, p.Pix, 0, math.MaxFloat32)
+	}
 }
 
 // fault returns the difference that is left between two shots as a part of their reflections, where those are brightest.

@@ -12,6 +12,7 @@ const (
 	reflectionEdgeCost = 20  // an edge that the motion cannot place stays in the scene
 	reflectionCost     = 0.5 // and so does broad light
 	negativeCost       = 30
+	negativeSceneCost  = 300   // taking too much leaves black patches
 	softness           = 0.002 // the light under which these costs turn quadratic
 )
 
@@ -68,6 +69,15 @@ func (p *problem) setData(data []raster.Plane) {
 	}
 }
 
+// setPlainWeights makes the problem of one channel plain least squares, with a slight pull towards no reflection.
+func (p *problem) setPlainWeights() {
+	p.setData(picture(p.usable).clone())
+	none := raster.NewPlane(p.w, p.h)
+	p.sceneEdges, p.reflectionEdges = edges{none, none}, edges{none, none}
+	p.sceneFloor, p.reflectionFloor = picture{none}, picture{filled(p.w, p.h, 0.02)}
+	p.stiffness = [][]stiffness{{{1, filled(p.w, p.h, 1)}}}
+}
+
 // misfit returns the mean square, over the channels, of a less b in encoded units.
 func misfit(a, b picture, grain raster.Plane) raster.Plane {
 	squares, difference := raster.NewPlane(grain.W, grain.H), raster.NewPlane(grain.W, grain.H)
@@ -82,14 +92,10 @@ func misfit(a, b picture, grain raster.Plane) raster.Plane {
 
 // reweigh sets the weights from how well reflection explains the shots, and grounds it. Misfits
 // cost as in Student's distribution, so that what the model does not hold hardly pulls.
-func (p *problem) reweigh(reflection picture) {
+func (p *problem) reweigh(reflection picture, slack float32) {
 	cleaned, n := p.cleaned(reflection), len(p.shots)
 	if p.data == nil {
-		data := make([]raster.Plane, n)
-		for k := range data {
-			data[k] = p.usable[k].Clone()
-		}
-		p.setData(data)
+		p.setData(picture(p.usable).clone())
 	}
 	scene := p.scene(cleaned)
 	data, grains, typical := make([]raster.Plane, n), make([]raster.Plane, n), make([]float32, n)
@@ -101,7 +107,7 @@ func (p *problem) reweigh(reflection picture) {
 	variance := max(quantile(raster.Plane{Pix: typical}, raster.Plane{}, 0.5), 1e-7)
 	par.For(n, func(k int) {
 		d := data[k].Pix
-		vec.AddScalar(d, d, 2*variance)
+		vec.AddScalar(d, d, slack*variance)
 		vec.Mul(d, d, grains[k].Pix)
 		vec.Mul(d, d, grains[k].Pix)
 		vec.Div(d, p.usable[k].Pix, d)
@@ -110,16 +116,16 @@ func (p *problem) reweigh(reflection picture) {
 	p.sceneEdges = sparseEdges(scene, sceneEdgeCost/p.scale, softness*p.scale)
 	p.reflectionEdges = sparseEdges(reflection, reflectionEdgeCost/p.scale, softness*p.scale/2)
 	ground(reflection, scene)
-	p.sceneFloor, p.reflectionFloor = floor(scene, 0), floor(reflection, reflectionCost)
+	p.sceneFloor, p.reflectionFloor = floor(scene, 0, negativeSceneCost), floor(reflection, reflectionCost, negativeCost)
 	p.stiffen()
 }
 
-// floor returns the weights that make squares cost above for each unit of light, and negativeCost under black.
-func floor(p picture, above float32) picture {
+// floor returns the weights that make squares cost above for each unit of light, and below for each under black.
+func floor(p picture, above, below float32) picture {
 	return p.each(func(_ int, light raster.Plane) raster.Plane {
 		cost, size := raster.NewPlane(light.W, light.H), raster.NewPlane(light.W, light.H)
 		ramp(cost.Pix, light.Pix, 0, -softness)
-		vec.Affine(cost.Pix, cost.Pix, negativeCost-above, above)
+		vec.Affine(cost.Pix, cost.Pix, below-above, above)
 		vec.Abs(size.Pix, light.Pix)
 		vec.AddScalar(size.Pix, size.Pix, softness)
 		vec.Div(cost.Pix, cost.Pix, size.Pix)
@@ -130,7 +136,7 @@ func floor(p picture, above float32) picture {
 // ground shifts each channel of the reflection by a constant, which no motion can reveal. Neither
 // layer is negative, and both usually come near black somewhere; the room between is shared out.
 func ground(reflection, scene picture) {
-	const darkest = 0.005
+	const darkest = 0.001
 	for c, r := range reflection {
 		lowest := quantile(r, raster.Plane{}, darkest)
 		room := lowest + quantile(scene[c], raster.Plane{}, darkest)
