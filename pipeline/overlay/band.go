@@ -230,3 +230,26 @@ func (b *band) cut(photo *raster.Image, a anchor) strip {
 	}
 	return strip{values.U16[:n], values.U16[n : 2*n], values.U16[2*n:]}
 }
+
+// distinct returns strips without repeated shots of one scene, whose detail
+// would pass for part of the overlay. If too few would be left, it returns all.
+func (b *band) distinct(strips []strip) (kept []strip) {
+	const sameScene = 0.02 * 65535 // mean difference in luma
+	outside := b.rims[0]
+	for _, s := range strips {
+		same := func(other strip) bool {
+			total := 0
+			for _, i := range outside {
+				total += abs(int(s[0][i]) - int(other[0][i]))
+			}
+			return float64(total) < sameScene*float64(len(outside))
+		}
+		if !slices.ContainsFunc(kept, same) {
+			kept = append(kept, s)
+		}
+	}
+	if len(kept) < fewestPhotos {
+		return strips
+	}
+	return kept
+}

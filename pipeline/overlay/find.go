@@ -76,7 +76,7 @@ func Find(ctx context.Context, count int, load Loader) (*Search, error) {
 	if len(strips) < fewestPhotos {
 		return tooFew(len(strips)), nil
 	}
-	matte, err := newMatte(ctx, band, strips)
+	matte, err := newMatte(ctx, band, band.distinct(strips))
 	if err != nil {
 		return nil, err
 	}

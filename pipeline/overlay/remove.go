@@ -174,11 +174,8 @@ func (r *removal) scene(tile image.Rectangle, arena *raster.Arena) (scene, clear
 	return scene, clear, at
 }
 
-// measureRinging looks for ringing in the photos whose soft chroma shows that they have been JPEG files.
+// measureRinging learns how much the photo rings around the overlay.
 func (r *removal) measureRinging(ctx context.Context) error {
-	if !r.softChroma {
-		return nil
-	}
 	tiles := r.someTiles()
 	samples := make([][3]roughnesses, len(tiles))
 	err := par.With(ctx, len(tiles), func(arena *raster.Arena, i int) {
