@@ -42,7 +42,7 @@ func newBand(o *outline) *band {
 	// further, to take in parts that are too faint for the outline but not for the matte.
 	const cheapCells = 4000
 	side := max(o.frame.X, o.frame.Y)
-	reach := max(12, side/100)
+	reach := max(12, side/250)
 	near, _ := b.cellsNear(o, reach)
 	for reach *= 2; reach < side/4; reach *= 2 {
 		wider, count := b.cellsNear(o, reach)

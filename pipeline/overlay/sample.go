@@ -17,20 +17,22 @@ const (
 	mostPhotos    = 32        // more add little
 	heldBytes     = 450 << 20 // of photos wait, decoded, until the overlay's place is known
 	waveBytes     = 150 << 20 // of photos are decoded side by side
-	decodedPixels = 190e6     // end the sample
+	decodedPixels = 140e6     // end the sample, once it is a fair share of the set
+	fairShare = 5
 )
 
 // sampler draws photos from all over a set, since neighbours are often alike.
 type sampler struct {
 	load    Loader
 	waiting []int
+	count int
 	wave    int // how many to load at once
 	drawn   int
 	pixels  int
 }
 
 func newSampler(count int, load Loader) *sampler {
-	s := &sampler{load: load, wave: 2}
+	s := &sampler{load: load, count: count, wave: 2}
 	width := bits.Len(uint(max(count, 1) - 1))
 	for n := range uint(1) << width {
 		if i := int(bits.Reverse(n) >> (bits.UintSize - width)); i < count {
@@ -42,7 +44,7 @@ func newSampler(count int, load Loader) *sampler {
 
 // spent reports whether the sample is complete.
 func (s *sampler) spent() bool {
-	return len(s.waiting) == 0 || s.drawn >= mostPhotos || s.drawn >= enoughPhotos && s.pixels >= decodedPixels
+	return len(s.waiting) == 0 || s.drawn >= mostPhotos || s.drawn >= enoughPhotos && s.pixels >= decodedPixels && fairShare*s.drawn >= s.count
 }
 
 // draw loads the next few photos, and returns what digest makes of those that can be used.
