@@ -160,6 +160,16 @@ func (b *band) around(i int32) [4]int32 {
 	return [4]int32{b.at(x-1, y), b.at(x+1, y), b.at(x, y-1), b.at(x, y+1)}
 }
 
+// where returns the pixels that pass a test.
+func (b *band) where(test func(i int32) bool) (pixels []int32) {
+	for i := range int32(len(b.points)) {
+		if test(i) {
+			pixels = append(pixels, i)
+		}
+	}
+	return pixels
+}
+
 // patches returns the connected parts of a set of pixels. Each plain but the free one connects its whole rim.
 func (b *band) patches(pixels []int32) (patches [][]int32) {
 	seen, crossed := slices.Repeat([]bool{true}, len(b.points)), make([]bool, len(b.rims))

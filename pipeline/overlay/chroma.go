@@ -49,11 +49,27 @@ func toRGB(planes []raster.Plane) []raster.Plane {
 	return []raster.Plane{planes[2], planes[0], planes[1]}
 }
 
-// soften returns p as it would come back from a JPEG's chroma. Its corner and size must be even in the photo.
+// soften returns p as it would come back from a JPEG's chroma: the means of two by two pixels, interpolated.
+// Its corner and size must be even in the photo. Rows run into each other, which spoils the outermost columns.
 func soften(p raster.Plane, arena *raster.Arena) raster.Plane {
 	soft := arena.Plane(p.W, p.H)
 	defer arena.Scope()()
-	p.Reduce(2, arena).Enlarge(soft, image.Point{}, 2, arena)
+	rows, quarters := arena.Plane(p.W, p.H/2), arena.Planes(3, p.W/2, p.H/2)
+	for y := range rows.H {
+		vec.Add(rows.Row(y), p.Row(2*y), p.Row(2*y+1))
+	}
+	sums, left, right := quarters[0].Pix, quarters[1].Pix, quarters[2].Pix
+	vec.Deinterleave(left, right, rows.Pix)
+	vec.Add(sums, left, right)
+	vec.Scale(left, sums, 3.0/16)
+	copy(right, left)
+	vec.AddScaled(left[1:], 1.0/16, sums)
+	vec.AddScaled(right, 1.0/16, sums[1:])
+	vec.Interleave(rows.Pix, left, right)
+	for y := range soft.H {
+		vec.Scale(soft.Row(y), rows.Row(y/2), 0.75)
+		vec.AddScaled(soft.Row(y), 0.25, rows.Row(min(max(y/2+y%2*2-1, 0), rows.H-1)))
+	}
 	return soft
 }
 

@@ -39,14 +39,12 @@ func (m *matte) findFree() {
 }
 
 // covered returns the pixels that the sums put under the overlay.
-func (m *matte) covered() (pixels []int32) {
-	for i := range int32(len(m.points)) {
+func (m *matte) covered() []int32 {
+	return m.where(func(i int32) bool {
 		// Faint and even is most likely an error of the sums, as in the gaps between letters.
-		if strength := m.strength(i); strength > 2.5*faintest || strength > faintest && !m.even[i] {
-			pixels = append(pixels, i)
-		}
-	}
-	return pixels
+		strength := m.strength(i)
+		return strength > 2.5*faintest || strength > faintest && !m.even[i]
+	})
 }
 
 // strength is how much the overlay changes a pixel: its opacity, or its shift of the mean scene if that is more.

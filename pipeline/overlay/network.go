@@ -6,12 +6,12 @@ import (
 	"imgsep/internal/vec"
 )
 
-// network is a least-squares problem on a graph: each spring asks for a difference
-// between the values of two nodes, and node 0 is held at zero. It is the Poisson
-// equation of Dekel et al., with weights.
+// network is a least-squares problem on a graph: springs join its nodes, forces pull at them,
+// and node 0 is held at zero. It is the Poisson equation of Dekel et al., with weights.
 type network struct {
 	places  []point // of the nodes, in the frame
 	springs []spring
+	latest  []int32 // the spring last added at each node
 }
 
 type spring struct {
@@ -19,20 +19,33 @@ type spring struct {
 	stiffness float32
 }
 
-// solve returns the values whose differences, to less from, come nearest to wanted, by conjugate gradients.
-func (n *network) solve(ctx context.Context, wanted []float32) []float32 {
+func newNetwork(places []point, room int) *network {
+	// A first spring that joins nothing is the latest of all nodes.
+	return &network{places, make([]spring, 1, 1+room), make([]int32, len(places))}
+}
+
+// join adds a spring. Those between two nodes tend to come one after another, and then become one.
+func (n *network) join(from, to int32, stiffness float32) {
+	for _, i := range [2]int32{n.latest[from], n.latest[to]} {
+		if s := &n.springs[i]; s.from == from && s.to == to {
+			s.stiffness += stiffness
+			return
+		}
+	}
+	n.latest[from], n.latest[to] = int32(len(n.springs)), int32(len(n.springs))
+	n.springs = append(n.springs, spring{from, to, stiffness})
+}
+
+// solve returns where the nodes come to rest, by conjugate gradients. It overwrites residual, the force on each.
+func (n *network) solve(ctx context.Context, residual []float32) []float32 {
 	const (
 		tolerance = 1e-6 // of the first squared residual
 		mostSteps = 200
 		leak      = 1e-7 // to zero, for parts that nothing else holds
 	)
 	vector := func() []float32 { return make([]float32, len(n.places)) }
-	values, residual, scaled, direction, force := vector(), vector(), vector(), vector(), vector()
-	for i, s := range n.springs {
-		residual[s.to] += s.stiffness * wanted[i]
-		residual[s.from] -= s.stiffness * wanted[i]
-	}
-	finest := newLevel(n.places, n.springs)
+	values, scaled, direction, force := vector(), vector(), vector(), vector()
+	finest := newLevel(n)
 	var first, previous float64
 	for step := 0; step < mostSteps && ctx.Err() == nil; step++ {
 		residual[0] = 0
@@ -71,33 +84,35 @@ type level struct {
 	force, shift []float32 // of the groups
 }
 
-func newLevel(places []point, springs []spring) *level {
-	l := &level{stiffness: make([]float32, len(places))}
+func newLevel(n *network) *level {
+	l := &level{stiffness: make([]float32, len(n.places))}
 	vec.Fill(l.stiffness, 1)
-	for _, s := range springs {
+	for _, s := range n.springs {
 		l.stiffness[s.from] += s.stiffness
 		l.stiffness[s.to] += s.stiffness
 	}
 	const fewestNodes = 8
-	if len(places) <= fewestNodes {
+	if len(n.places) <= fewestNodes {
 		return l
 	}
-	l.group = make([]int32, len(places))
-	groups, numbers := []point{{}}, make(map[point]int32, len(places)/3)
-	for i := 1; i < len(places); i++ {
-		place := point{places[i].x / 2, places[i].y / 2}
-		if l.group[i] = numbers[place]; l.group[i] == 0 {
-			l.group[i], numbers[place] = int32(len(groups)), int32(len(groups))
-			groups = append(groups, place)
+	l.group = make([]int32, len(n.places))
+	// Nodes come in reading order, so a column need only remember its latest group.
+	groups, columns := []point{{-1, -1}}, []int32(nil)
+	for i := 1; i < len(n.places); i++ {
+		place := point{n.places[i].x / 2, n.places[i].y / 2}
+		columns = append(columns, make([]int32, max(int(place.x)+1-len(columns), 0))...)
+		if groups[columns[place.x]] != place {
+			columns[place.x], groups = int32(len(groups)), append(groups, place)
 		}
+		l.group[i] = columns[place.x]
 	}
-	between := make([]spring, 0, len(springs)*2/3)
-	for _, s := range springs {
+	coarse := newNetwork(groups, len(n.springs)/2)
+	for _, s := range n.springs {
 		if from, to := l.group[s.from], l.group[s.to]; from != to {
-			between = append(between, spring{from, to, s.stiffness})
+			coarse.join(from, to, s.stiffness)
 		}
 	}
-	l.coarser, l.force, l.shift = newLevel(groups, between), make([]float32, len(groups)), make([]float32, len(groups))
+	l.coarser, l.force, l.shift = newLevel(coarse), make([]float32, len(groups)), make([]float32, len(groups))
 	return l
 }
 

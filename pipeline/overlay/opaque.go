@@ -4,7 +4,6 @@ import (
 	"image"
 	"slices"
 
-	"imgsep/internal/grid"
 	"imgsep/internal/par"
 )
 
@@ -14,34 +13,35 @@ const leastClear = 0.1
 
 // findOpaque marks the pixels that hardly change from one photo to the next, while those around the overlay do.
 func findOpaque(b *band, strips []strip) []bool {
-	change := func(k int, i int32) int {
-		return abs(int(strips[k][0][i]) - int(strips[(k+1)%len(strips)][0][i]))
-	}
 	outside := b.rims[0]
 	changes := make([]int, len(outside))
 	for n, i := range outside {
-		changes[n] = change(n%len(strips), i)
+		changes[n] = abs(int(strips[n%len(strips)][0][i]) - int(strips[(n+1)%len(strips)][0][i]))
 	}
 	slight := int(leastClear * float64(median(changes)))
 
-	opaque := make([]bool, len(b.points))
-	par.Spans(len(opaque), 1<<12, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			steady := 0
-			for k := range strips {
-				if change(k, int32(i)) < slight {
-					steady++
+	steady := make([]uint8, len(b.points))
+	par.Spans(len(steady), 1<<12, func(lo, hi int) {
+		for k := range strips {
+			luma, next := strips[k][0][lo:hi], strips[(k+1)%len(strips)][0][lo:hi]
+			for i, v := range luma {
+				if abs(int(v)-int(next[i])) < slight {
+					steady[lo+i]++
 				}
 			}
-			opaque[i] = 2*steady > len(strips)
 		}
 	})
-	// What is steady right out to the free part of the frame is a backdrop, such as a white sky.
-	seen := make([]bool, len(opaque))
-	for _, start := range outside {
-		if opaque[start] {
-			for _, i := range grid.Flood(start, seen, b.around, func(i int32) bool { return opaque[i] }) {
-				opaque[i] = false
+	opaque := make([]bool, len(b.points))
+	for _, patch := range b.patches(b.where(func(i int32) bool { return 2*int(steady[i]) > len(strips) })) {
+		total, backdrop := 0, false
+		for _, i := range patch {
+			total, backdrop = total+int(steady[i]), backdrop || b.rim[i] == 0
+		}
+		// Half of the scenes may agree by chance, but hardly all. What is steady
+		// right out to the free part of the frame is a backdrop, such as a white sky.
+		if 4*total >= 3*len(patch)*len(strips) && !backdrop {
+			for _, i := range patch {
+				opaque[i] = true
 			}
 		}
 	}
@@ -65,14 +65,8 @@ func findOpaque(b *band, strips []strip) []bool {
 // letterbox does: filling that in would only smear the picture. Blind marks both, and the soft edge of a border.
 func setBordersAside(b *band, opaque []bool) (strokes, blind []bool) {
 	const softEdge = 3
-	var pixels []int32
-	for i, is := range opaque {
-		if is {
-			pixels = append(pixels, int32(i))
-		}
-	}
 	inside := slices.Repeat([]bool{true}, len(opaque))
-	for _, patch := range b.patches(pixels) {
+	for _, patch := range b.patches(b.where(func(i int32) bool { return opaque[i] })) {
 		var area image.Rectangle
 		for _, i := range patch {
 			area = area.Union(b.points[i].square())

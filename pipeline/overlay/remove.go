@@ -21,7 +21,7 @@ type Removal struct {
 }
 
 const (
-	tileSide = 128
+	tileSide = 138 // with its halo and an even corner, whole vectors
 	tileHalo = ringingReach + 2
 )
 
@@ -76,6 +76,7 @@ type blend struct{ seen, opacity, added raster.Plane }
 // blends returns the luma and chroma of a tile with its halo, and their corner.
 func (r *removal) blends(tile image.Rectangle, arena *raster.Arena) (channels [3]blend, at image.Point) {
 	area := evenOut(tile.Inset(-tileHalo))
+	area.Max.X = area.Min.X + vec.Padded(area.Dx())
 	seen, added := arena.Planes(3, area.Dx(), area.Dy()), arena.Planes(3, area.Dx(), area.Dy())
 	readLumaChroma(seen, r.photo, area.Min)
 	readLumaChroma(added, r.overlay.picture, area.Min.Sub(r.corner))
@@ -87,8 +88,13 @@ func (r *removal) blends(tile image.Rectangle, arena *raster.Arena) (channels [3
 	return channels, area.Min
 }
 
-func (b blend) softened(arena *raster.Arena) blend {
-	return blend{b.seen, soften(b.opacity, arena), soften(b.added, arena)}
+// withSoftChroma returns channels with the overlay's chroma as a JPEG holds it.
+func withSoftChroma(channels [3]blend, arena *raster.Arena) [3]blend {
+	opacity := soften(channels[0].opacity, arena)
+	for c := 1; c < 3; c++ {
+		channels[c].opacity, channels[c].added = opacity, soften(channels[c].added, arena)
+	}
+	return channels
 }
 
 // steps sums the steps between neighbours along the edges of an opacity, as they are
@@ -142,9 +148,10 @@ func (r *removal) examine(ctx context.Context) (present bool, err error) {
 		channels, _ := r.blends(some[i], arena)
 		t, edges := &tiles[i], channels[0].opacity
 		t.seen, t.remaining = channels[0].steps(edges, arena)
-		for _, chroma := range channels[1:] {
-			_, sharp := chroma.steps(edges, arena)
-			_, soft := chroma.softened(arena).steps(edges, arena)
+		softened := withSoftChroma(channels, arena)
+		for c := 1; c < 3; c++ {
+			_, sharp := channels[c].steps(edges, arena)
+			_, soft := softened[c].steps(edges, arena)
 			t.sharp, t.soft = t.sharp+sharp, t.soft+soft
 		}
 	})
@@ -160,10 +167,10 @@ func (r *removal) examine(ctx context.Context) (present bool, err error) {
 // scene returns the luma and chroma under a tile with its halo, what the overlay lets through of each, and their corner.
 func (r *removal) scene(tile image.Rectangle, arena *raster.Arena) (scene, clear []raster.Plane, at image.Point) {
 	channels, at := r.blends(tile, arena)
-	for c, b := range channels {
-		if c > 0 && r.softChroma {
-			b = b.softened(arena)
-		}
+	if r.softChroma {
+		channels = withSoftChroma(channels, arena)
+	}
+	for _, b := range channels {
 		through := arena.Plane(b.seen.W, b.seen.H)
 		vec.Affine(through.Pix, b.opacity.Pix, -1, 1)
 		vec.Clamp(through.Pix, through.Pix, leastClear/2, 1)

@@ -16,10 +16,12 @@ const (
 	ringingReach = 8 // a JPEG block
 	// mostRinging is a variance; what seems to be more is the scene's own texture.
 	mostRinging = 0.025 * 0.025
+	// leastRinging is as much as rounding to eight bits leaves, several times over; less is not worth calming.
+	leastRinging = 0.002 * 0.002
 )
 
-// ringingScale is the Gaussian that averages the ringing of luma and of chroma away.
-var ringingScale = [3]float64{1.2, 2.2, 2.2}
+// ringingTaps average the ringing of luma and of chroma away.
+var ringingTaps = [3][]float32{raster.Gaussian(1.2, 3), raster.Gaussian(2.3, 4), raster.Gaussian(2.3, 4)}
 
 // ringingZone returns 1 near the edges of what an overlay lets through, falling to 0 a JPEG block away.
 func ringingZone(clear raster.Plane, arena *raster.Arena) raster.Plane {
@@ -35,7 +37,7 @@ func ringingZone(clear raster.Plane, arena *raster.Arena) raster.Plane {
 
 // roughness returns the fine detail of channel c and its local mean square.
 func roughness(p raster.Plane, c int, arena *raster.Arena) (detail, variance raster.Plane) {
-	detail, square := p.Blur(ringingScale[c], arena), arena.Plane(p.W, p.H)
+	detail, square := p.Filter(ringingTaps[c], arena), arena.Plane(p.W, p.H)
 	vec.Sub(detail.Pix, p.Pix, detail.Pix)
 	vec.Mul(square.Pix, detail.Pix, detail.Pix)
 	return detail, square.Filter(raster.Gaussian(2, 3), arena)
@@ -68,7 +70,11 @@ func (r *roughnesses) ringing() float32 {
 	slices.Sort(r.near)
 	slices.Sort(r.far)
 	// The lower quartile is about half of the mean.
-	return min(max(2*(r.near[len(r.near)/4]-1.5*r.far[len(r.far)/4]), 0), mostRinging)
+	ringing := 2 * (r.near[len(r.near)/4] - 1.5*r.far[len(r.far)/4])
+	if ringing < leastRinging {
+		return 0
+	}
+	return min(ringing, mostRinging)
 }
 
 // calm takes ringing of the given variance out of channel c of a scene.

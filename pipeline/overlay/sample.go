@@ -17,15 +17,15 @@ const (
 	mostPhotos    = 32        // more add little
 	heldBytes     = 450 << 20 // of photos wait, decoded, until the overlay's place is known
 	waveBytes     = 150 << 20 // of photos are decoded side by side
-	decodedPixels = 140e6     // end the sample, once it is a fair share of the set
-	fairShare = 5
+	decodedPixels = 115e6     // end the sample, once it is a fair share of the set
+	fairShare     = 5
 )
 
 // sampler draws photos from all over a set, since neighbours are often alike.
 type sampler struct {
 	load    Loader
 	waiting []int
-	count int
+	count   int
 	wave    int // how many to load at once
 	drawn   int
 	pixels  int

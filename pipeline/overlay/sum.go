@@ -52,8 +52,8 @@ func (m *matte) newSummer(flat, free []bool) *summer {
 
 // sum returns the values that change along each link about as measure says, and are zero on the free pixels.
 func (s *summer) sum(ctx context.Context, measure func(l *link) (change, weight float32)) []float32 {
-	net, wanted := network{s.places, make([]spring, len(s.between))}, make([]float32, len(s.between))
-	for n, i := range s.between {
+	net, force := newNetwork(s.places, 3*len(s.places)), make([]float32, len(s.places))
+	for _, i := range s.between {
 		l := &s.links[i]
 		change, weight := measure(l)
 		if bridge := int(i) >= s.short; bridge && l.surprise() < realChange {
@@ -61,9 +61,11 @@ func (s *summer) sum(ctx context.Context, measure func(l *link) (change, weight 
 		} else if !bridge && s.flat[l.from] && s.flat[l.to] {
 			change, weight = 0, 10*weight // logos are mostly flat
 		}
-		net.springs[n], wanted[n] = spring{s.node[l.from], s.node[l.to], weight}, change
+		from, to := s.node[l.from], s.node[l.to]
+		net.join(from, to, weight)
+		force[from], force[to] = force[from]-weight*change, force[to]+weight*change
 	}
-	values, pixels := net.solve(ctx, wanted), make([]float32, len(s.node))
+	values, pixels := net.solve(ctx, force), make([]float32, len(s.node))
 	for i, n := range s.node {
 		pixels[i] = values[n]
 	}
