@@ -4,7 +4,6 @@ import (
 	"image"
 	"slices"
 
-	"imgsep/imgio/raster"
 	"imgsep/internal/grid"
 )
 
@@ -212,54 +211,4 @@ func (b *band) erode(marked []bool) []bool {
 		}
 	}
 	return inner
-}
-
-// strip is the band's pixels in one photo, as luma and chroma from 0 to 65535.
-type strip [3][]uint16
-
-// cut returns the strip of a photo, which is empty if the photo does not cover the band.
-func (b *band) cut(photo *raster.Image, a anchor) strip {
-	shift := a.shift(b.frame, photo.Bounds().Size())
-	if !b.bounds.Add(shift).In(photo.Bounds()) {
-		return strip{}
-	}
-	n := len(b.points)
-	values := raster.New(n, 1, 3, raster.Uint16)
-	var arena raster.Arena
-	for start, end := 0, 1; start < n; start, end = end, end+1 {
-		for end < n && b.points[end] == (point{b.points[end-1].x + 1, b.points[start].y}) {
-			end++
-		}
-		release := arena.Scope()
-		run := arena.Planes(3, end-start, 1)
-		readLumaChroma(run, photo, image.Pt(int(b.points[start].x), int(b.points[start].y)).Add(shift))
-		for c, p := range run {
-			values.WriteRow(p.Pix, c, start, 0, nil)
-		}
-		release()
-	}
-	return strip{values.U16[:n], values.U16[n : 2*n], values.U16[2*n:]}
-}
-
-// distinct returns strips without repeated shots of one scene, whose detail
-// would pass for part of the overlay. If too few would be left, it returns all.
-func (b *band) distinct(strips []strip) (kept []strip) {
-	const sameScene = 0.02 * 65535 // mean difference in luma
-	outside := b.rims[0]
-	for _, s := range strips {
-		same := func(other strip) bool {
-			total := 0
-			for _, i := range outside {
-				total += abs(int(s[0][i]) - int(other[0][i]))
-			}
-			return float64(total) < sameScene*float64(len(outside))
-		}
-		if !slices.ContainsFunc(kept, same) {
-			kept = append(kept, s)
-		}
-	}
-	if len(kept) < fewestPhotos {
-		return strips
-	}
-	return kept
 }

@@ -12,27 +12,42 @@ import (
 const (
 	blockSide = cellSide / 2
 	stride    = 2 * blockSide
-	// slowChange is the surprise at which blocks differ. It is low, since a false alarm only costs a little noise.
+	// slowChange is the surprise at which blocks differ. It is low, and only wide stretches of such blocks count.
 	slowChange = 6
+	// falseAlarm is how many pixels a few odd blocks mark between them.
+	falseAlarm = 800
 )
 
-// findEven marks the pixels with no real change beside them.
+// findEven marks the pixels with no real change beside them. An edge is long, so a speck must be very surprising to be one.
 func (m *matte) findEven() {
+	const speck = 60 // times the least surprise, summed over its pixels
+	least := realChange * chance(m.links)
+	surprises := make([]float32, len(m.points))
+	for i := range m.links[:m.short] {
+		l := &m.links[i]
+		if surprise := l.surprise(); surprise > least {
+			surprises[l.from], surprises[l.to] = max(surprises[l.from], surprise), max(surprises[l.to], surprise)
+		}
+	}
 	m.even = make([]bool, len(m.points))
 	for i, opaque := range m.opaque {
 		m.even[i] = !opaque
 	}
-	least := realChange * chance(m.links)
-	for i := range m.links[:m.short] {
-		if l := &m.links[i]; l.surprise() > least {
-			m.even[l.from], m.even[l.to] = false, false
+	for _, patch := range m.patches(m.where(func(i int32) bool { return surprises[i] > 0 })) {
+		var total float32
+		for _, i := range patch {
+			total += surprises[i]
+		}
+		for _, i := range patch {
+			m.even[i] = total < speck*least
 		}
 	}
 }
 
 // loosen takes back that pixels are even or free where the photos still
 // share a slow change once the overlay, as summed so far, is taken out.
-func (m *matte) loosen(ctx context.Context) error {
+// It reports whether enough of them did to matter.
+func (m *matte) loosen(ctx context.Context) (bool, error) {
 	corners, slow := m.linkBlocks()
 	added, clear := sumBlocks(m.band, corners, m.added), sumBlocks(m.band, corners, m.clear)
 	slow = slices.DeleteFunc(slow, func(l link) bool { return min(clear[0][l.from], clear[0][l.to]) < leastClear*blockSide*blockSide })
@@ -46,8 +61,9 @@ func (m *matte) loosen(ctx context.Context) error {
 		}
 	})
 	if err := measureLinks(ctx, slow, means); err != nil {
-		return err
+		return false, err
 	}
+	changing := make([]bool, len(m.points))
 	least := slowChange * chance(slow)
 	for i := range slow {
 		if slow[i].surprise() <= least {
@@ -56,12 +72,25 @@ func (m *matte) loosen(ctx context.Context) error {
 		from, to := corners[slow[i].from], corners[slow[i].to]
 		for y := from.Y; y < to.Y+blockSide; y++ {
 			for x := from.X; x < to.X+blockSide; x++ {
-				pixel := m.at(x, y)
-				m.even[pixel], m.free[pixel] = false, false
+				changing[m.at(x, y)] = true
 			}
 		}
 	}
-	return nil
+	covered := func(i int32) bool { return !m.free[i] }
+	var loose []int32
+	for _, patch := range m.patches(m.where(func(i int32) bool { return changing[i] })) {
+		if len(patch) > falseAlarm && slices.ContainsFunc(patch, covered) {
+			loose = append(loose, patch...)
+		}
+	}
+	const leastShare = 25 // one pixel of the overlay in so many
+	if leastShare*len(loose) < len(m.where(covered)) {
+		return false, nil
+	}
+	for _, i := range loose {
+		m.even[i], m.free[i] = false, false
+	}
+	return true, nil
 }
 
 // linkBlocks returns the corners of the band's whole blocks, and links between those that lie a stride apart.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"imgsep/imgio/raster"
-	"imgsep/internal/par"
 	"imgsep/pipeline/verdict"
 )
 
@@ -20,8 +19,8 @@ type Search struct {
 
 const (
 	fewestPhotos = 6
-	// stripBytes bounds the band's pixels over all photos, once there are enough of them.
-	stripBytes = 200 << 20
+	// largestBand is how many pixels may lie near the overlay's edges. Each takes some 250 bytes.
+	largestBand = 12e6
 	// mostEdges is the share of the frame above which shared edges are the scene's own.
 	mostEdges = 0.2
 	// mostOpaque is the share of the frame above which what never changes is the scene.
@@ -35,12 +34,12 @@ func refuse(photos int, reason string) *Search {
 }
 
 func tooFew(photos int) *Search {
-	return refuse(photos, fmt.Sprintf("Too few photos: finding an overlay takes at least %d, and %d could be used.", fewestPhotos, photos))
+	return refuse(photos, fmt.Sprintf("Too few photos: finding an overlay takes at least %d of different scenes, and %d could be used.", fewestPhotos, photos))
 }
 
 const (
 	noOverlay = "The photos have no overlay in common."
-	tooAlike  = "The photos are so alike that an overlay cannot be told from the scene."
+	tooAlike  = "The photos are so alike, or the overlay covers so much of them, that it cannot be told from the scene."
 )
 
 // Find returns the overlay that photos 0 to count-1 share. It loads a bounded
@@ -65,6 +64,9 @@ func Find(ctx context.Context, count int, load Loader) (*Search, error) {
 	if len(band.rims) == 0 {
 		return refuse(len(glimpses), tooAlike), nil
 	}
+	if len(band.points) > largestBand {
+		return refuse(len(glimpses), fmt.Sprintf("The overlay is too large: more than %g megapixels lie near its edges.", largestBand/1e6)), nil
+	}
 	depth := raster.Uint8
 	if slices.ContainsFunc(glimpses, func(g glimpse) bool { return g.depth != raster.Uint8 }) {
 		depth = raster.Uint16
@@ -76,7 +78,7 @@ func Find(ctx context.Context, count int, load Loader) (*Search, error) {
 	if len(strips) < fewestPhotos {
 		return tooFew(len(strips)), nil
 	}
-	matte, err := newMatte(ctx, band, band.distinct(strips))
+	matte, err := newMatte(ctx, band, strips)
 	if err != nil {
 		return nil, err
 	}
@@ -101,30 +103,4 @@ func judge(o *Overlay, photos int) *Search {
 		}
 	}
 	return &Search{finding, o, photos}
-}
-
-// cutStrips returns the band's pixels in the surveyed photos, which it lets go, and in the rest of the sample.
-func (s *sampler) cutStrips(ctx context.Context, glimpses []glimpse, b *band, a anchor) ([]strip, error) {
-	strips := make([]strip, len(glimpses))
-	var again []int
-	for _, g := range glimpses {
-		if g.photo == nil {
-			again = append(again, g.index)
-			s.drawn--
-			s.pixels -= g.size.X * g.size.Y
-		}
-	}
-	s.waiting = append(again, s.waiting...)
-	err := par.Each(ctx, len(glimpses), func(i int) {
-		if photo := glimpses[i].photo; photo != nil {
-			strips[i] = b.cut(photo, a)
-		}
-		glimpses[i] = glimpse{}
-	})
-	for err == nil && !s.spent() && (s.drawn < enoughPhotos || len(strips)*len(b.points)*6 < stripBytes) {
-		var wave []strip
-		wave, err = draw(ctx, s, func(_ int, photo *raster.Image) strip { return b.cut(photo, a) })
-		strips = append(strips, wave...)
-	}
-	return slices.DeleteFunc(strips, func(s strip) bool { return s[0] == nil }), err
 }

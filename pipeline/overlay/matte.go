@@ -71,11 +71,12 @@ func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
 	}
 	// Most overlays are flat between sharp edges. Shadows and gradients are allowed only where that fails.
 	refine()
-	if err := m.loosen(ctx); err != nil {
+	if loosened, err := m.loosen(ctx); err != nil {
 		return nil, err
+	} else if loosened {
+		m.sumLuma(ctx)
+		refine()
 	}
-	m.sumLuma(ctx)
-	refine()
 	return m, ctx.Err()
 }
 

@@ -39,9 +39,9 @@ func (n *network) join(from, to int32, stiffness float32) {
 // solve returns where the nodes come to rest, by conjugate gradients. It overwrites residual, the force on each.
 func (n *network) solve(ctx context.Context, residual []float32) []float32 {
 	const (
-		tolerance = 1e-6 // of the first squared residual
+		tolerance = 1e-7 // of the first squared residual
 		mostSteps = 200
-		leak      = 1e-7 // to zero, for parts that nothing else holds
+		leak      = 1e-9 // to zero, for parts that nothing else holds
 	)
 	vector := func() []float32 { return make([]float32, len(n.places)) }
 	values, scaled, direction, force := vector(), vector(), vector(), vector()

@@ -159,7 +159,7 @@ func (r *removal) examine(ctx context.Context) (present bool, err error) {
 	for _, t := range tiles {
 		all = sums{all.seen + t.seen, all.remaining + t.remaining, all.sharp + t.sharp, all.soft + t.soft}
 	}
-	r.softChroma = r.photo.Channels > 1 && all.soft < all.sharp
+	r.softChroma = r.photo.Channels > 1 && all.soft < 0.97*all.sharp
 	// A white overlay on a white sky changes neither sum, and counts as present.
 	return len(tiles) > 0 && all.remaining <= roughened*all.seen+1e-3, err
 }
@@ -199,7 +199,7 @@ func (r *removal) measureRinging(ctx context.Context) error {
 		for _, tile := range samples {
 			all = roughnesses{append(all.near, tile[c].near...), append(all.far, tile[c].far...)}
 		}
-		r.ringing[c] = all.ringing()
+		r.ringing[c] = all.ringing(r.softChroma)
 	}
 	return err
 }

@@ -62,16 +62,18 @@ func (r *roughnesses) sample(variance, clear, zone raster.Plane) {
 }
 
 // ringing returns the variance of the ringing, which is zero if the samples show none.
-func (r *roughnesses) ringing() float32 {
+// Unless the photo is known to have been a JPEG, the places near edges must be far rougher than the others.
+func (r *roughnesses) ringing(jpeg bool) float32 {
 	const fewest = 20
 	if min(len(r.near), len(r.far)) < fewest {
 		return 0
 	}
 	slices.Sort(r.near)
 	slices.Sort(r.far)
+	near, far := r.near[len(r.near)/4], r.far[len(r.far)/4]
 	// The lower quartile is about half of the mean.
-	ringing := 2 * (r.near[len(r.near)/4] - 1.5*r.far[len(r.far)/4])
-	if ringing < leastRinging {
+	ringing := 2 * (near - 1.5*far)
+	if ringing < leastRinging || !jpeg && (near < 5*far || near > mostRinging/4) {
 		return 0
 	}
 	return min(ringing, mostRinging)

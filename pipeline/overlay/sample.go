@@ -2,10 +2,13 @@ package overlay
 
 import (
 	"context"
+	"math"
 	"math/bits"
+	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
+	"imgsep/internal/vec"
 )
 
 // Loader returns photo i of a set. It is called from several goroutines at once.
@@ -29,10 +32,11 @@ type sampler struct {
 	wave    int // how many to load at once
 	drawn   int
 	pixels  int
+	scenes  map[int]likeness // of the photos in the sample
 }
 
 func newSampler(count int, load Loader) *sampler {
-	s := &sampler{load: load, count: count, wave: 2}
+	s := &sampler{load: load, count: count, wave: 2, scenes: map[int]likeness{}}
 	width := bits.Len(uint(max(count, 1) - 1))
 	for n := range uint(1) << width {
 		if i := int(bits.Reverse(n) >> (bits.UintSize - width)); i < count {
@@ -42,12 +46,16 @@ func newSampler(count int, load Loader) *sampler {
 	return s
 }
 
-// spent reports whether the sample is complete.
+// exhausted reports whether no more photos may be drawn.
+func (s *sampler) exhausted() bool { return len(s.waiting) == 0 || s.drawn >= mostPhotos }
+
+// spent reports whether more photos would not be worth their time.
 func (s *sampler) spent() bool {
-	return len(s.waiting) == 0 || s.drawn >= mostPhotos || s.drawn >= enoughPhotos && s.pixels >= decodedPixels && fairShare*s.drawn >= s.count
+	return s.exhausted() || len(s.scenes) >= enoughPhotos && s.pixels >= decodedPixels && fairShare*s.drawn >= s.count
 }
 
 // draw loads the next few photos, and returns what digest makes of those that can be used.
+// A second shot of one scene cannot: its detail would pass for part of the overlay.
 func draw[T any](ctx context.Context, s *sampler, digest func(index int, photo *raster.Image) T) ([]T, error) {
 	wave := s.waiting[:min(s.wave, len(s.waiting), mostPhotos-s.drawn)]
 	s.waiting = s.waiting[len(wave):]
@@ -60,7 +68,9 @@ func draw[T any](ctx context.Context, s *sampler, digest func(index int, photo *
 	usable, largest := digests[:0], 1
 	for i, photo := range photos {
 		if photo != nil {
-			usable = append(usable, digests[i])
+			if scene := likenessOf(photo); !s.shows(scene) {
+				usable, s.scenes[wave[i]] = append(usable, digests[i]), scene
+			}
 			s.drawn++
 			s.pixels += photo.Width * photo.Height
 			largest = max(largest, bytesOf(photo))
@@ -68,6 +78,38 @@ func draw[T any](ctx context.Context, s *sampler, digest func(index int, photo *
 		}
 	}
 	return usable, err
+}
+
+// putBack makes a photo the next to be drawn.
+func (s *sampler) putBack(g glimpse) {
+	s.waiting = slices.Insert(s.waiting, 0, g.index)
+	s.drawn--
+	s.pixels -= g.size.X * g.size.Y
+	delete(s.scenes, g.index)
+}
+
+// likeness is the green of a photo on a sparse grid, less its mean.
+type likeness []float32
+
+func likenessOf(photo *raster.Image) likeness {
+	const side = 32
+	values := make(likeness, side*side)
+	for i := range values {
+		photo.ReadRow(values[i:i+1], 1, i%side*photo.Width/side, i/side*photo.Height/side, nil)
+	}
+	vec.AddScalar(values, values, float32(-vec.Sum(values)/(side*side)))
+	return values
+}
+
+// shows reports whether the sample holds a photo of the same scene.
+func (s *sampler) shows(scene likeness) bool {
+	const correlation = 0.98
+	for _, other := range s.scenes {
+		if vec.Dot(scene, other) > correlation*math.Sqrt(vec.Dot(scene, scene)*vec.Dot(other, other)) {
+			return true
+		}
+	}
+	return false
 }
 
 func bytesOf(m *raster.Image) int { return m.Width * m.Height * m.Channels * int(m.Depth) / 8 }
