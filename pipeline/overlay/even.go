@@ -49,14 +49,14 @@ func (m *matte) findEven() {
 // It reports whether enough of them did to matter.
 func (m *matte) loosen(ctx context.Context) (bool, error) {
 	corners, slow := m.linkBlocks()
-	added, clear := sumBlocks(m.band, corners, m.added), sumBlocks(m.band, corners, m.clear)
-	slow = slices.DeleteFunc(slow, func(l link) bool { return min(clear[0][l.from], clear[0][l.to]) < leastClear*blockSide*blockSide })
+	added, through := sumBlocks(m.band, corners, m.added), sumBlocks(m.band, corners, m.through)
+	slow = slices.DeleteFunc(slow, func(l link) bool { return min(through[0][l.from], through[0][l.to]) < leastClear*blockSide*blockSide })
 	means := make([]strip, len(m.strips))
 	par.For(len(means), func(k int) {
 		for c, sums := range sumBlocks(m.band, corners, m.strips[k]) {
 			means[k][c] = make([]uint16, len(sums))
 			for i, sum := range sums {
-				means[k][c][i] = uint16(min(max((sum-65535*added[c][i])/max(clear[c][i], leastClear), 0), 65535))
+				means[k][c][i] = uint16(min(max((sum-65535*added[c][i])/max(through[c][i], leastClear), 0), 65535))
 			}
 		}
 	})

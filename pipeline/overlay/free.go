@@ -52,7 +52,7 @@ func (m *matte) strength(i int32) float32 {
 	if m.opaque[i] {
 		return 1
 	}
-	opacity := 1 - m.clear[0][i]
+	opacity := 1 - m.through[0][i]
 	shift := m.added[0][i] - opacity*m.scene[i]
 	return max(opacity/3, shift, -shift)
 }
@@ -86,7 +86,7 @@ type tally struct {
 // tally takes the edges among pixels, as far as they lie below the strength ceiling.
 func (m *matte) tally(pixels []int32, ceiling float32) tally {
 	t := tally{seen: make([]float32, len(m.strips)), remaining: make([]float32, len(m.strips)), beside: make([]float32, len(m.strips))}
-	clear, added := m.clear[0], m.added[0]
+	through, added := m.through[0], m.added[0]
 	pixels = slices.DeleteFunc(slices.Clone(pixels), func(i int32) bool { return m.even[i] })
 	for n := 0; n < len(pixels); n += 1 + len(pixels)/mostAsked {
 		p := pixels[n]
@@ -107,7 +107,7 @@ func (m *matte) tally(pixels []int32, ceiling float32) tally {
 			for k, s := range m.strips {
 				from, to := float32(s[0][p])/65535, float32(s[0][q])/65535
 				t.seen[k] += weight * abs(to-from)
-				t.remaining[k] += weight * abs((to-added[q])*clear[p]-(from-added[p])*clear[q]) * 2 / (clear[p] + clear[q])
+				t.remaining[k] += weight * abs((to-added[q])*through[p]-(from-added[p])*through[q]) * 2 / (through[p] + through[q])
 				if far != none && further != none {
 					t.beside[k] += weight * abs(float32(s[0][far])-float32(s[0][further])) / 65535
 				}

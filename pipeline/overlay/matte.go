@@ -18,7 +18,7 @@ const realChange = 20
 // faintest is the strength under which the overlay cannot be told from the errors of its measurement.
 const faintest = 0.012
 
-// matte measures the overlay at each pixel of a band: seen = clear*scene + added.
+// matte measures the overlay at each pixel of a band: seen = through*scene + added.
 // The links give its changes, and adding them up from the free part of the frame gives its values.
 type matte struct {
 	*band
@@ -30,9 +30,9 @@ type matte struct {
 	even   []bool // the overlay does not change around the pixel
 	free   []bool // the overlay does not reach the pixel
 
-	clear [3][]float32 // for luma and chroma, which may be softer
-	added [3][]float32
-	scene []float32 // the mean luma of the photos, at which the blend is known best
+	through [3][]float32 // for luma and chroma, which may be softer
+	added   [3][]float32
+	scene   []float32 // the mean luma of the photos, at which the blend is known best
 }
 
 // roughMatte returns a matte whose luma is summed once, from the rim of the band.
@@ -80,18 +80,18 @@ func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
 	return m, ctx.Err()
 }
 
-// sumLuma finds clear, and then added, for luma.
+// sumLuma finds through, and then added, for luma.
 func (m *matte) sumLuma(ctx context.Context) {
 	s := m.newSummer(m.even, m.free)
-	clear := s.sum(ctx, func(l *link) (float32, float32) { return l.slope, l.slopeWeight })
-	vec.Clamp(clear, clear, -4, 4)
-	vec.Exp(clear, clear)
-	m.clear[0], m.added[0] = clear, s.added(ctx, 0, clear)
-	m.scene = make([]float32, len(clear))
+	through := s.sum(ctx, func(l *link) (float32, float32) { return l.slope, l.slopeWeight })
+	vec.Clamp(through, through, -4, 4)
+	vec.Exp(through, through)
+	m.through[0], m.added[0] = through, s.added(ctx, 0, through)
+	m.scene = make([]float32, len(through))
 	for i := range m.links[:m.short] {
 		l := &m.links[i]
 		for end, p := range [2]int32{l.from, l.to} {
-			m.scene[p] = min(max((l.level[end][0]-m.added[0][p])/clear[p], 0), 1)
+			m.scene[p] = min(max((l.level[end][0]-m.added[0][p])/through[p], 0), 1)
 		}
 	}
 }
@@ -99,14 +99,14 @@ func (m *matte) sumLuma(ctx context.Context) {
 // sumChroma leaves room for the chroma to spread beyond the luma's edges.
 func (m *matte) sumChroma(ctx context.Context) {
 	s := m.newSummer(m.erode(m.even), m.erode(m.erode(m.free)))
-	clear := m.chromaClear()
-	par.For(2, func(c int) { m.clear[c+1], m.added[c+1] = clear, s.added(ctx, c+1, clear) })
+	through := m.chromaThrough()
+	par.For(2, func(c int) { m.through[c+1], m.added[c+1] = through, s.added(ctx, c+1, through) })
 	for i, opaque := range m.opaque {
 		if !opaque {
 			continue
 		}
 		for c := range 3 {
-			m.clear[c][i], m.added[c][i] = 0, 0
+			m.through[c][i], m.added[c][i] = 0, 0
 			for _, s := range m.strips {
 				m.added[c][i] += float32(s[c][i]) / float32(65535*len(m.strips))
 			}
@@ -114,12 +114,12 @@ func (m *matte) sumChroma(ctx context.Context) {
 	}
 }
 
-// chromaClear returns the luma's clear, softened if that fits the chroma's slopes better.
-func (m *matte) chromaClear() []float32 {
+// chromaThrough returns what the luma lets through, softened if that fits the chroma's slopes better.
+func (m *matte) chromaThrough() []float32 {
 	area := evenOut(m.bounds)
 	dense := raster.NewPlane(area.Dx(), area.Dy())
 	index := func(p point) int { return (int(p.y)-area.Min.Y)*dense.W + int(p.x) - area.Min.X }
-	sharp := m.clear[0]
+	sharp := m.through[0]
 	for i, p := range m.points {
 		if dense.Pix[index(p)] = 1 - sharp[i]; m.opaque[i] {
 			dense.Pix[index(p)] = 1
@@ -132,10 +132,10 @@ func (m *matte) chromaClear() []float32 {
 			soft[i] = max(1-dense.Pix[index(p)], leastClear)
 		}
 	}
-	misfit := func(clear []float32) (total float64) {
+	misfit := func(through []float32) (total float64) {
 		for i := range m.links[:m.short] {
 			if l := &m.links[i]; !m.even[l.from] {
-				total += math.Abs(math.Log(float64(clear[l.to]/clear[l.from])) - float64(l.chromaSlope))
+				total += math.Abs(math.Log(float64(through[l.to]/through[l.from])) - float64(l.chromaSlope))
 			}
 		}
 		return total

@@ -20,7 +20,7 @@ func (m *matte) dabs() []dab {
 	cells := make([]swatch, len(m.place))
 	for i := range int32(len(m.points)) {
 		for c := 0; c < 3 && !m.free[i]; c++ {
-			opacity, cell := max(1-m.clear[c][i], 0), &cells[m.cellOf(i)]
+			opacity, cell := max(1-m.through[c][i], 0), &cells[m.cellOf(i)]
 			cell.sum[c] += opacity * opacity * m.added[c][i]
 			cell.weight[c] += opacity * opacity * opacity
 			if c == 0 {
@@ -54,7 +54,7 @@ func (s *swatch) colour() (colour [3]float32) {
 
 // alike falls from 1 to 0 as the square of a difference in what pixel i adds outgrows the errors of measurement, which are in proportion to what comes through.
 func (m *matte) alike(i int, square float32) float32 {
-	tolerance := 2 * faintest * max(m.clear[0][i], leastClear)
+	tolerance := 2 * faintest * max(m.through[0][i], leastClear)
 	square /= tolerance * tolerance
 	return 1 / (1 + square*square)
 }
@@ -68,7 +68,7 @@ func (m *matte) usualColour(i int, cells []swatch) [3]float32 {
 		}
 		square := float32(0)
 		for c, v := range cells[cell].colour() {
-			miss := m.added[c][i] - (1-m.clear[c][i])*v
+			miss := m.added[c][i] - (1-m.through[c][i])*v
 			square += miss * miss
 		}
 		share := m.alike(i, square)
@@ -93,7 +93,7 @@ func (m *matte) dab(i int, usual [3]float32) dab {
 	}
 	const sceneSpread = 0.2 // the error of the shift over that of the opacity
 	// The shift of the mean scene is measured better than the opacity, which gives way to keep it.
-	scene, opacity := m.scene[i], 1-m.clear[0][i]
+	scene, opacity := m.scene[i], 1-m.through[0][i]
 	shift, contrast := m.added[0][i]-opacity*scene, usual[0]-scene
 	miss := shift - opacity*contrast
 	opacity += m.alike(i, miss*miss) * miss * contrast / (contrast*contrast + sceneSpread*sceneSpread)
@@ -103,7 +103,7 @@ func (m *matte) dab(i int, usual [3]float32) dab {
 	}
 	d := dab{opacity, [3]float32{scene + shift/opacity}}
 	for c := 1; c < 3; c++ {
-		cover := 1 - m.clear[c][i]
+		cover := 1 - m.through[c][i]
 		miss := m.added[c][i] - cover*usual[c]
 		d.colour[c] = usual[c] + (1-m.alike(i, miss*miss))*miss/max(cover, 4*faintest)
 	}

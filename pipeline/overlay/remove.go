@@ -102,9 +102,9 @@ func withSoftChroma(channels [3]blend, arena *raster.Arena) [3]blend {
 func (b blend) steps(edges raster.Plane, arena *raster.Arena) (seen, remaining float64) {
 	defer arena.Scope()()
 	planes := arena.Planes(5, edges.W, edges.H)
-	through, clear := planes[0].Pix, planes[1].Pix
-	vec.Sub(through, b.seen.Pix, b.added.Pix)
-	vec.Affine(clear, b.opacity.Pix, -1, 1)
+	passed, through := planes[0].Pix, planes[1].Pix
+	vec.Sub(passed, b.seen.Pix, b.added.Pix)
+	vec.Affine(through, b.opacity.Pix, -1, 1)
 	for _, next := range []int{1, edges.W} {
 		n := len(edges.Pix) - next
 		weight, step, spare := planes[2].Pix[:n], planes[3].Pix[:n], planes[4].Pix[:n]
@@ -117,11 +117,11 @@ func (b blend) steps(edges raster.Plane, arena *raster.Arena) (seen, remaining f
 		vec.Abs(step, step)
 		seen += vec.Dot(weight, step)
 
-		vec.Mul(step, through[next:], clear)
-		vec.Mul(spare, through, clear[next:])
+		vec.Mul(step, passed[next:], through)
+		vec.Mul(spare, passed, through[next:])
 		vec.Sub(step, step, spare)
 		vec.Abs(step, step)
-		vec.Add(spare, clear, clear[next:])
+		vec.Add(spare, through, through[next:])
 		vec.Affine(spare, spare, 0.5, 1e-3)
 		vec.Div(step, step, spare)
 		remaining += vec.Dot(weight, step)
@@ -165,20 +165,20 @@ func (r *removal) examine(ctx context.Context) (present bool, err error) {
 }
 
 // scene returns the luma and chroma under a tile with its halo, what the overlay lets through of each, and their corner.
-func (r *removal) scene(tile image.Rectangle, arena *raster.Arena) (scene, clear []raster.Plane, at image.Point) {
+func (r *removal) scene(tile image.Rectangle, arena *raster.Arena) (scene, through []raster.Plane, at image.Point) {
 	channels, at := r.blends(tile, arena)
 	if r.softChroma {
 		channels = withSoftChroma(channels, arena)
 	}
 	for _, b := range channels {
-		through := arena.Plane(b.seen.W, b.seen.H)
-		vec.Affine(through.Pix, b.opacity.Pix, -1, 1)
-		vec.Clamp(through.Pix, through.Pix, leastClear/2, 1)
+		passed := arena.Plane(b.seen.W, b.seen.H)
+		vec.Affine(passed.Pix, b.opacity.Pix, -1, 1)
+		vec.Clamp(passed.Pix, passed.Pix, leastClear/2, 1)
 		vec.Sub(b.seen.Pix, b.seen.Pix, b.added.Pix)
-		vec.Div(b.seen.Pix, b.seen.Pix, through.Pix)
-		scene, clear = append(scene, b.seen), append(clear, through)
+		vec.Div(b.seen.Pix, b.seen.Pix, passed.Pix)
+		scene, through = append(scene, b.seen), append(through, passed)
 	}
-	return scene, clear, at
+	return scene, through, at
 }
 
 // measureRinging learns how much the photo rings around the overlay.
@@ -187,14 +187,17 @@ func (r *removal) measureRinging(ctx context.Context) error {
 	samples := make([][3]roughnesses, len(tiles))
 	err := par.With(ctx, len(tiles), func(arena *raster.Arena, i int) {
 		defer arena.Scope()()
-		scene, clear, _ := r.scene(tiles[i], arena)
-		zone := ringingZone(clear[0], arena)
+		scene, through, _ := r.scene(tiles[i], arena)
+		zone := ringingZone(through[0], arena)
 		for c, p := range scene {
 			_, variance := roughness(p, c, arena)
-			samples[i][c].sample(variance, clear[c], zone)
+			samples[i][c].sample(variance, through[c], zone)
 		}
 	})
 	for c := range r.ringing {
+		if c > 0 && !r.softChroma {
+			break // sharp chroma rings little, and coloured detail would pass for it
+		}
 		var all roughnesses
 		for _, tile := range samples {
 			all = roughnesses{append(all.near, tile[c].near...), append(all.far, tile[c].far...)}
@@ -207,15 +210,15 @@ func (r *removal) measureRinging(ctx context.Context) error {
 // unblend writes the scene under one tile into dst.
 func (r *removal) unblend(dst *raster.Image, tile image.Rectangle, arena *raster.Arena) {
 	defer arena.Scope()()
-	scene, clear, at := r.scene(tile, arena)
+	scene, through, at := r.scene(tile, arena)
 	reach := arena.Plane(scene[0].W, scene[0].H)
-	vec.Affine(reach.Pix, clear[2].Pix, -1, 1)
+	vec.Affine(reach.Pix, through[2].Pix, -1, 1)
 	if r.ringing != [3]float32{} {
-		zone := ringingZone(clear[0], arena)
+		zone := ringingZone(through[0], arena)
 		vec.Add(reach.Pix, reach.Pix, zone.Pix)
 		for c, ringing := range r.ringing {
 			if ringing > 0 {
-				calm(scene[c], clear[c], zone, c, ringing, arena)
+				calm(scene[c], through[c], zone, c, ringing, arena)
 			}
 		}
 	}

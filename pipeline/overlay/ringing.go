@@ -24,8 +24,8 @@ const (
 var ringingTaps = [3][]float32{raster.Gaussian(1.2, 3), raster.Gaussian(2.3, 4), raster.Gaussian(2.3, 4)}
 
 // ringingZone returns 1 near the edges of what an overlay lets through, falling to 0 a JPEG block away.
-func ringingZone(clear raster.Plane, arena *raster.Arena) raster.Plane {
-	dx, dy := clear.Gradient(arena)
+func ringingZone(through raster.Plane, arena *raster.Arena) raster.Plane {
+	dx, dy := through.Gradient(arena)
 	vec.Mul(dx.Pix, dx.Pix, dx.Pix)
 	vec.MulAdd(dx.Pix, dy.Pix, dy.Pix)
 	zone := dx.Filter(raster.Gaussian(3, ringingReach-1), arena)
@@ -46,11 +46,11 @@ func roughness(p raster.Plane, c int, arena *raster.Arena) (detail, variance ras
 // roughnesses are samples of one channel's roughness near the overlay's edges and clear of them, in the units of the photo.
 type roughnesses struct{ near, far []float32 }
 
-func (r *roughnesses) sample(variance, clear, zone raster.Plane) {
+func (r *roughnesses) sample(variance, through, zone raster.Plane) {
 	const spacing = 5
 	for y := tileHalo; y < zone.H-tileHalo; y += spacing {
 		for x := tileHalo; x < zone.W-tileHalo; x += spacing {
-			switch t := clear.At(x, y); {
+			switch t := through.At(x, y); {
 			case t < 2*leastClear:
 			case zone.At(x, y) == 1:
 				r.near = append(r.near, variance.At(x, y)*t*t)
@@ -80,11 +80,11 @@ func (r *roughnesses) ringing(jpeg bool) float32 {
 }
 
 // calm takes ringing of the given variance out of channel c of a scene.
-func calm(scene, clear, zone raster.Plane, c int, ringing float32, arena *raster.Arena) {
+func calm(scene, through, zone raster.Plane, c int, ringing float32, arena *raster.Arena) {
 	defer arena.Scope()()
 	detail, variance := roughness(scene, c, arena)
 	share := arena.Plane(scene.W, scene.H).Pix
-	vec.Mul(share, clear.Pix, clear.Pix)
+	vec.Mul(share, through.Pix, through.Pix)
 	vec.Mul(share, share, variance.Pix)
 	vec.Affine(share, share, -1/ringing, -1e-6)
 	vec.Div(share, zone.Pix, share)

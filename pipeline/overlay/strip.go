@@ -60,7 +60,7 @@ func (s *sampler) cutStrips(ctx context.Context, glimpses []glimpse, b *band, a 
 		}
 		var wave []strip
 		wave, err = draw(ctx, s, func(_ int, photo *raster.Image) strip { return b.cut(photo, a) })
-		strips = append(strips, wave...)
+		strips = slices.Concat(strips, wave)
 	}
 	return nil, err
 }

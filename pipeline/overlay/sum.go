@@ -73,14 +73,14 @@ func (s *summer) sum(ctx context.Context, measure func(l *link) (change, weight 
 }
 
 // added returns what the overlay adds to channel c, given what it lets through. Along a link the
-// scene does not change, so all change in seen/clear is the overlay's. Values count from
-// mid-grey, where an error in clear matters least.
-func (s *summer) added(ctx context.Context, c int, clear []float32) []float32 {
+// scene does not change, so all change in seen/through is the overlay's. Values count from
+// mid-grey, where an error in through matters least.
+func (s *summer) added(ctx context.Context, c int, through []float32) []float32 {
 	added := s.sum(ctx, func(l *link) (float32, float32) {
-		from, to := clear[l.from], clear[l.to]
+		from, to := through[l.from], through[l.to]
 		return (l.level[1][c]-0.5)/to - (l.level[0][c]-0.5)/from, l.levelWeight * from * to
 	})
-	for i, t := range clear {
+	for i, t := range through {
 		added[i] = added[i]*t + 0.5*(1-t)
 	}
 	return added

@@ -9,26 +9,41 @@ import (
 // paperSamples is how many pixels of a side speak for its paper.
 const paperSamples = 20000
 
-func sampled(p raster.Plane) []float32 {
+// sampled returns some pixels from all over p, or those that follow them at an offset.
+func sampled(p raster.Plane, offset int) []float32 {
 	samples := make([]float32, min(paperSamples, len(p.Pix)))
 	for i := range samples {
 		// The scatter keeps the samples from lining up in columns.
 		stride := len(p.Pix) / len(samples)
-		samples[i] = p.Pix[i*len(p.Pix)/len(samples)+i*i%stride]
+		samples[i] = p.Pix[(i*len(p.Pix)/len(samples)+i*i%stride+offset)%len(p.Pix)]
 	}
+	return samples
+}
+
+// votes returns the samples of a side in order, with those that lie beside ink many
+// times over: the scanner's lid may fill more of the scan than the sheet, but has no writing.
+func votes(side raster.Plane) []float32 {
+	const beside, times = 5, 12
+	samples := sampled(side, 0)
+	for i, next := range sampled(side, beside) {
+		for n := 0; n < times && next < 0.8*samples[i]; n++ {
+			samples = append(samples, samples[i])
+		}
+	}
+	slices.Sort(samples)
 	return samples
 }
 
 // barePaper returns, for each side, which of its samples show bare paper. That is the
 // commonest of the light greys on both sides, since one may be all photo and the scanner's lid may be lighter.
 func barePaper(grey [2]raster.Plane) (bare [2][]int) {
-	samples := [2][]float32{sampled(grey[0]), sampled(grey[1])}
-	both := slices.Concat(samples[0], samples[1])
+	sides := [2][]float32{votes(grey[0]), votes(grey[1])}
+	both := slices.Concat(sides[0], sides[1])
 	slices.Sort(both)
 	shared := commonest(both, 0.65*both[len(both)*98/100], both[len(both)-1])
-	for side, values := range samples {
-		own := commonest(slices.Sorted(slices.Values(values)), 0.9*shared, 1.15*shared)
-		for i, v := range values {
+	for side, values := range sides {
+		own := commonest(values, 0.9*shared, 1.15*shared)
+		for i, v := range sampled(grey[side], 0) {
 			if v >= (1-paperSpread/2)*own && v <= (1+paperSpread/2)*own {
 				bare[side] = append(bare[side], i)
 			}
@@ -61,7 +76,7 @@ func paperLevels(sides [2]raster.Plane, bare [2][]int) (levels [2]float32) {
 		if len(bare[side]) < paperSamples/200 && len(bare[1-side]) > len(bare[side]) {
 			from = 1 - side
 		}
-		samples := sampled(sides[from])
+		samples := sampled(sides[from], 0)
 		for _, i := range bare[from] {
 			levels[side] += samples[i] / float32(len(bare[from]))
 		}
