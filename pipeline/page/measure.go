@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -20,11 +21,10 @@ func (s *sheet) measure(ctx context.Context) (factors [2][]raster.Plane, model *
 	if err = s.settle(ctx, 1); err != nil {
 		return factors, nil, err
 	}
-	if err = s.fitGains(ctx); err != nil {
-		return factors, nil, err
-	}
-	if err = s.cleanBoth(ctx, s.grey); err != nil {
-		return factors, nil, err
+	for range 2 {
+		if err = cmp.Or(s.fitGains(ctx), s.cleanBoth(ctx, s.grey)); err != nil {
+			return factors, nil, err
+		}
 	}
 	channels := []*channel{s.grey}
 	if count := len(s.colours[0]); count > 1 && count == len(s.colours[1]) {

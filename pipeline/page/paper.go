@@ -69,11 +69,12 @@ func commonest(sorted []float32, low, high float32) (value float32) {
 	return value
 }
 
-// paperLevels returns the mean of each side's bare paper. A side that shows none takes the other's.
+// paperLevels returns the mean of each side's bare paper. A side that shows
+// far less than the other may be all photo, with a sky that passes for paper, and takes the other's.
 func paperLevels(sides [2]raster.Plane, bare [2][]int) (levels [2]float32) {
 	for side := range levels {
 		from := side
-		if len(bare[side]) < paperSamples/200 && len(bare[1-side]) > len(bare[side]) {
+		if 6*len(bare[side]) < len(bare[1-side]) {
 			from = 1 - side
 		}
 		samples := sampled(sides[from], 0)

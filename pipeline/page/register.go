@@ -12,6 +12,8 @@ const (
 	smallestSide = 32
 	// plainEvidence ends the search.
 	plainEvidence = 0.04
+	// leastTransmission is less than one level in 255.
+	leastTransmission = 0.003
 )
 
 // register returns the sheet under the guess that best explains its show-through, or nil if none does.
@@ -55,8 +57,10 @@ func register(ctx context.Context, scans [2]*raster.Image) (*sheet, error) {
 // try fits a first veil to a sheet that has just been laid together, and returns the evidence for it.
 func (s *sheet) try(ctx context.Context) (evidence float64, err error) {
 	s.coverGains()
-	if err := s.settle(ctx, 2); err != nil {
-		return 0, err
+	for range 2 {
+		if err := s.settle(ctx, 1); err != nil || s.veil.transmission() < leastTransmission {
+			return 0, err
+		}
 	}
 	return s.fitVeil(ctx)
 }
