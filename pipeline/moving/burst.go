@@ -33,9 +33,9 @@ type burst struct {
 }
 
 func newBurst(inputs []*raster.Image, pixels float64) *burst {
-	b := &burst{}
-	for i, input := range inputs {
-		b.shots = append(b.shots, newShot(i, input, pixels))
+	b := &burst{shots: make([]*shot, len(inputs))}
+	par.For(len(inputs), func(i int) { b.shots[i] = newShot(i, inputs[i], pixels) })
+	for _, input := range inputs {
 		b.tooSmall = b.tooSmall || min(input.Width, input.Height) < smallestSide
 	}
 	b.frame = b.shots[0].light.bounds()

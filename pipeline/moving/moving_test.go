@@ -124,6 +124,14 @@ func TestAStrangerIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestFaintReflectionOnFineTextureIsRecognised(t *testing.T) {
+	size := image.Pt(576, 576)
+	shots := burst(3, photo(t, "sand", size, 0.7).moving(0.011, 0), photo(t, "nyc", size, 0.1).moving(0.045, 2))
+	if found, err := moving.IsBurst(t.Context(), shots); !found {
+		t.Error("no burst", err)
+	}
+}
+
 func TestGreyShots(t *testing.T) {
 	scene, reflection := window(t, size)
 	scene.planes, reflection.planes = scene.planes[1:2], reflection.planes[1:2]

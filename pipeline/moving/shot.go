@@ -31,16 +31,36 @@ type shot struct {
 func newShot(index int, input *raster.Image, pixels float64) *shot {
 	k := int(math.Ceil(math.Sqrt(float64(input.Width) * float64(input.Height) / pixels)))
 	k = max(min(k, min(input.Width, input.Height)/smallestSide), 1)
+	if k > 3 {
+		k += k % 2
+	}
 	s := &shot{index: index, input: input, reduction: k, gains: filled(input.Channels, 1, 1).Pix}
 	if input.Depth != raster.Float32 && !input.Bands {
 		s.tone = raster.SRGB.Tone()
 	}
-	s.light = input.Reduce(k, s.tone)
+	s.light = smoothlyReduced(input, k, s.tone)
 	if input.Alpha != nil {
 		s.opacity = input.Alpha.Reduce(k, nil)[0]
 	}
 	s.scene.H, s.reflection.H = raster.Identity, raster.Identity
 	return s
+}
+
+// smoothlyReduced is Reduce by a k that is even or small, with a blur before the last step. Plain
+// block means alias, and what that leaves of a finely textured scene outweighs a faint reflection.
+func smoothlyReduced(input *raster.Image, k int, tone *raster.Tone) picture {
+	if k == 1 {
+		return input.Planes(tone)
+	}
+	last := 2
+	if k%2 == 1 {
+		last = k
+	}
+	var arena raster.Arena
+	return picture(input.Reduce(k/last, tone)).each(func(_ int, p raster.Plane) raster.Plane {
+		defer arena.Scope()()
+		return p.Filter(raster.Gaussian(0.38*float64(last), last), &arena).Reduce(last, nil)
+	})
 }
 
 // atFullSize returns m, which goes from the working size of first to that of s, for the inputs themselves.
