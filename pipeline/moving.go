@@ -13,7 +13,11 @@ import (
 )
 
 // MovingModel is what the moving method estimated.
-type MovingModel = moving.Model
+type MovingModel struct {
+	moving.Model
+	// Covered is the area of the first input that every input in use covers.
+	Covered Area `json:"covered"`
+}
 
 // isBurst reports whether the inputs show two layers that move differently.
 func isBurst(ctx context.Context, inputs []*raster.Image) (bool, error) {
@@ -44,7 +48,9 @@ func separateMoving(ctx context.Context, inputs []*raster.Image, opts Options) (
 	if err != nil {
 		return nil, err
 	}
-	result.Finding, result.Layers, result.Moving = found.Finding, found.Layers, &found.Model
+	area := found.Covered
+	result.Finding, result.Layers = found.Finding, found.Layers
+	result.Moving = &MovingModel{found.Model, Area{area.Min.X, area.Min.Y, area.Dx(), area.Dy()}}
 	if found.Layers == nil {
 		return result, nil
 	}
@@ -54,7 +60,7 @@ func separateMoving(ctx context.Context, inputs []*raster.Image, opts Options) (
 			result.Notes = append(result.Notes, fmt.Sprintf("Input %d was left out: its layers could not be matched with those of the first.", i+1))
 		}
 	}
-	if area := found.Model.Area(); opts.Crop && !area.Empty() {
+	if opts.Crop && !area.Empty() {
 		for i, layer := range result.Layers {
 			result.Layers[i] = layer.Crop(area)
 		}
@@ -63,7 +69,7 @@ func separateMoving(ctx context.Context, inputs []*raster.Image, opts Options) (
 }
 
 // exposures returns the mixing of a burst: both layers follow the exposure, and a shot that was left out has zeros.
-func exposures(model MovingModel) [][]float64 {
+func exposures(model moving.Model) [][]float64 {
 	means := make([]float64, len(model.Shots))
 	for i, shot := range model.Shots {
 		for _, gain := range shot.Exposure {
@@ -86,8 +92,6 @@ func checkMoving(inputs []*raster.Image, opts Options) error {
 		return fmt.Errorf("mode moving finds a scene and one reflection, so it cannot give %d layers", opts.Layers)
 	case opts.Matrix != nil || opts.From != nil:
 		return errors.New("mode moving finds the motions of each burst afresh, and takes no matrix or earlier result")
-	case opts.Denoise != nil && !(*opts.Denoise >= 0 && *opts.Denoise <= 100):
-		return fmt.Errorf("mode moving takes a denoising strength from 0 to 100, not %v", *opts.Denoise)
 	}
 	for i, m := range inputs {
 		if m.Channels != inputs[0].Channels {

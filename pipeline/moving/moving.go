@@ -30,8 +30,6 @@ type Model struct {
 	Shots []Shot `json:"shots"`
 	// Explained is the part of the registered shots' differences that the moving reflection accounts for.
 	Explained float64 `json:"explained"`
-	// Covered is the area that every shot in use covers: left, top, width and height.
-	Covered [4]int `json:"covered"`
 }
 
 // Shot is how one input lies against the first.
@@ -50,6 +48,8 @@ type Shot struct {
 type Result struct {
 	verdict.Finding
 	Model Model
+	// Covered is the area of the first shot that every shot in use covers.
+	Covered image.Rectangle
 	// Layers are the scene and the reflection in the first shot's frame; nil if they are inseparable.
 	Layers []*raster.Image
 }
@@ -60,7 +60,7 @@ func Separate(ctx context.Context, inputs []*raster.Image, opts Options) (*Resul
 	if err := b.study(ctx, b.findScene, b.findReflection, b.outline, b.settle); err != nil {
 		return nil, err
 	}
-	result := &Result{Finding: b.judge(), Model: b.model(len(inputs))}
+	result := &Result{Finding: b.judge(), Model: b.model(len(inputs)), Covered: b.covered()}
 	if result.Verdict == verdict.Inseparable {
 		return result, nil
 	}
@@ -100,21 +100,23 @@ func (b *burst) study(ctx context.Context, stages ...func(context.Context) error
 
 func (b *burst) model(inputs int) Model {
 	first := b.shots[0]
-	m, covered := Model{Shots: make([]Shot, inputs), Explained: b.explained}, first.input.Bounds()
+	m := Model{Shots: make([]Shot, inputs), Explained: b.explained}
 	for _, s := range b.shots {
 		scene := s.atFullSize(s.scene, first)
-		covered = covered.Intersect(align.Covered(scene, first.input.Bounds(), s.input.Bounds()))
 		m.Shots[s.index] = Shot{Scene: &scene.H, Exposure: slices.Clone(s.gains)}
 		if b.reflection != nil {
 			reflection := s.atFullSize(raster.Mapping{H: s.scene.H.Mul(s.reflection.H.Inverse())}, first).H
 			m.Shots[s.index].Reflection, m.Shots[s.index].Parallax = &reflection, s.parallax(b.frame)*float64(first.reduction)
 		}
 	}
-	m.Covered = [4]int{covered.Min.X, covered.Min.Y, covered.Dx(), covered.Dy()}
 	return m
 }
 
-// Area returns Covered as a rectangle.
-func (m Model) Area() image.Rectangle {
-	return image.Rect(0, 0, m.Covered[2], m.Covered[3]).Add(image.Pt(m.Covered[0], m.Covered[1]))
+func (b *burst) covered() image.Rectangle {
+	first := b.shots[0]
+	covered := first.input.Bounds()
+	for _, s := range b.shots[1:] {
+		covered = covered.Intersect(align.Covered(s.atFullSize(s.scene, first), first.input.Bounds(), s.input.Bounds()))
+	}
+	return covered
 }
