@@ -1,10 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"image"
 	"slices"
 
 	"imgsep/imgio/raster"
@@ -56,16 +56,27 @@ func separatePhotos(ctx context.Context, inputs []*raster.Image, opts Options) (
 	if err != nil {
 		return nil, err
 	}
-	motions, covered, err := register(ctx, alike)
+	found, err := register(ctx, alike)
 	if err != nil {
 		return nil, err
+	}
+	motions, covered, still := []raster.Homography{raster.Identity}, inputs[0].Bounds(), true
+	for _, m := range found {
+		motions, covered, still = append(motions, m.H), covered.Intersect(m.Covered), still && m.Found && m.H == raster.Identity
+	}
+	// In a burst each shot has the reflection in a place of its own, which would pass for one more layer.
+	likelyBurst := len(inputs) > 2 && !still
+	if likelyBurst {
+		if burst, err := separateIfBurst(ctx, inputs, opts); burst != nil || err != nil {
+			return burst, err
+		}
 	}
 	shots := layers.NewShots(alike, motions)
 	fit, err := layers.Fit(ctx, shots, known)
 	if err != nil {
 		return nil, err
 	}
-	if opts.Mode == "" && fit.MayBeBurst {
+	if fit.MayBeBurst && !likelyBurst {
 		if burst, err := separateIfBurst(ctx, inputs, opts); burst != nil || err != nil {
 			return burst, err
 		}
@@ -149,23 +160,16 @@ func withSameChannels(inputs []*raster.Image, record *Record) ([]*raster.Image, 
 	return grey, nil
 }
 
-// register returns how each input lies against the first, and the area that they all cover.
-func register(ctx context.Context, inputs []*raster.Image) ([]raster.Homography, image.Rectangle, error) {
+// register returns how each input after the first lies against it.
+func register(ctx context.Context, inputs []*raster.Image) ([]align.Motion, error) {
 	found, errs := make([]align.Motion, len(inputs)-1), make([]error, len(inputs)-1)
 	par.For(len(found), func(i int) { found[i], errs[i] = align.Register(ctx, inputs[0], inputs[i+1], align.Options{}) })
-	motions, covered := []raster.Homography{raster.Identity}, inputs[0].Bounds()
-	for i, motion := range found {
-		if errs[i] != nil {
-			return nil, covered, errs[i]
-		}
-		motions, covered = append(motions, motion.H), covered.Intersect(motion.Covered)
-	}
-	return motions, covered, nil
+	return found, cmp.Or(errs...)
 }
 
 // separateIfBurst takes the moving path for shots whose layers move differently, and otherwise returns nil.
 func separateIfBurst(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
-	if checkMoving(inputs, opts) != nil {
+	if opts.Mode != "" || checkMoving(inputs, opts) != nil {
 		return nil, nil //nolint:nilerr // options that the moving mode refuses ask for the photo mode
 	}
 	if burst, err := isBurst(ctx, inputs); !burst {

@@ -20,8 +20,8 @@ const (
 	sureLayerShare  = 0.05
 )
 
-// countLayers returns how many layers the shots hold, at least two, and in how many directions they spread.
-func countLayers(ctx context.Context, seen []*observations) (layers, directions int, err error) {
+// countLayers returns how many layers the shots hold, at least two.
+func countLayers(ctx context.Context, seen []*observations) (layers int, err error) {
 	// A wrong tone curve adds directions and never removes one, so the curve with the least in the weak ones is believed.
 	var shares []float64
 	var believed *observations
@@ -31,19 +31,18 @@ func countLayers(ctx context.Context, seen []*observations) (layers, directions 
 		}
 	}
 	weakest, _ := slices.BinarySearch(shares, leastLayerShare)
-	directions = len(shares) - weakest
-	for layers = directions; layers > 2 && shares[len(shares)-layers] < sureLayerShare; layers-- {
+	for layers = len(shares) - weakest; layers > 2 && shares[len(shares)-layers] < sureLayerShare; layers-- {
 		// A real layer is independent of the others and never below zero.
 		const chance, slightly = 0.1, 0.005
 		c, err := believed.fitFresh(ctx, layers, nil)
 		if err != nil && !errors.Is(err, ica.ErrSingular) {
-			return 0, 0, err
+			return 0, err
 		}
 		if err == nil && c.SourceDependence < chance && c.negativeShare() < slightly {
 			break
 		}
 	}
-	return max(layers, 2), directions, nil
+	return max(layers, 2), nil
 }
 
 // directionShares returns the principal variances of the patches, as rising shares of their sum. Coarse

@@ -84,8 +84,7 @@ func (f *fitter) fitBlind(ctx context.Context, seen []*observations) (Estimate, 
 	if found.Verdict == verdict.Inseparable {
 		found.Model = nil
 	}
-	// In a burst each shot has the reflection in a place of its own, which looks like one more layer.
-	found.MayBeBurst = found.MayBeBurst || s.moved(1) && (f.directions > 2 || found.Verdict != verdict.Separated)
+	found.MayBeBurst = found.MayBeBurst || s.moved(1) && found.Verdict != verdict.Separated
 	return found, err
 }
 
@@ -93,16 +92,14 @@ func (f *fitter) fitBlind(ctx context.Context, seen []*observations) (Estimate, 
 type fitter struct {
 	shots  *Shots
 	layers int
-	// directions is how many the patches spread in, if that was counted.
-	directions int
-	arena      raster.Arena
+	arena  raster.Arena
 }
 
 // fit chooses the layers, the tone curve and the kinds of variation on a few patches, and then fits that model to many.
 func (f *fitter) fit(ctx context.Context, seen []*observations) (*candidate, error) {
 	if f.layers == 0 {
 		var err error
-		if f.layers, f.directions, err = countLayers(ctx, seen); err != nil {
+		if f.layers, err = countLayers(ctx, seen); err != nil {
 			return nil, err
 		}
 	}
