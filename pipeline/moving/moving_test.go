@@ -99,6 +99,27 @@ func TestReflectionAtTwoDepths(t *testing.T) {
 	expectGain(t, burst(5, scene, far, photo(t, "astronaut", size, 0.2).within(near).moving(0.07, 1)), scene, near, 5)
 }
 
+func TestNearObjectIsNotDoubled(t *testing.T) {
+	scene, reflection := window(t, size)
+	object, near := photo(t, "sand", size, 0.7), image.Rect(100, 80, 150, 150)
+	var shots []*raster.Image
+	var truth layer
+	for shot := range 5 {
+		// The object hides another part of the scene in each shot.
+		seen := layer{reach: scene.reach, heading: scene.heading}
+		for c, p := range scene.planes {
+			seen.planes = append(seen.planes, p.Clone())
+			for y := near.Min.Y; y < near.Max.Y; y++ {
+				copy(seen.planes[c].Row(y)[near.Min.X+4*shot:], object.planes[c].Row(y)[near.Min.X:near.Max.X])
+			}
+		}
+		if shots = append(shots, shoot(shot, 1, seen, reflection)); shot == 0 {
+			truth = seen
+		}
+	}
+	expectGain(t, shots, truth, near.Inset(-20), 3)
+}
+
 func TestSharpSceneComesFirstUnderABroadReflection(t *testing.T) {
 	scene, sky := photo(t, "sumac", size, 0.3).moving(0.015, 0), photo(t, "sunset", size, 0.5).moving(0.045, 2)
 	for c, p := range sky.planes {

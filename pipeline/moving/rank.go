@@ -32,14 +32,14 @@ func shared(planes []raster.Plane) raster.Plane {
 	if min(w, h) < 16 {
 		return raster.Mean(planes)
 	}
-	halves, bands := make([]raster.Plane, len(planes)), make([]raster.Plane, len(planes))
+	halves, bands := make([]raster.Plane, len(planes)), make([]raster.Plane, len(planes)|1)
 	for i, p := range planes {
 		halves[i] = p.Blur(1, nil).Reduce(2, nil)
 		bands[i] = enlarged(halves[i], w, h)
 		vec.Sub(bands[i].Pix, p.Pix, bands[i].Pix)
 	}
-	if len(bands)%2 == 0 {
-		bands = append(bands, raster.NewPlane(w, h))
+	if len(bands) > len(planes) {
+		bands[len(planes)] = raster.NewPlane(w, h)
 	}
 	rank(bands)
 	common := enlarged(shared(halves), w, h)
