@@ -57,7 +57,7 @@ type Result struct {
 // Separate finds the layers of two to MaxShots shots.
 func Separate(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
 	b := newBurst(inputs, workingPixels)
-	if err := b.study(ctx, b.findScene, b.findReflection, b.outline, b.settle); err != nil {
+	if err := b.study(ctx, b.findScene, b.findReflection, b.outline, b.reconsider, b.settle); err != nil {
 		return nil, err
 	}
 	result := &Result{Finding: b.judge(), Model: b.model(len(inputs)), Covered: b.covered()}

@@ -95,8 +95,8 @@ func TestLargeShotsAreRenderedAtFullSize(t *testing.T) {
 func TestReflectionAtTwoDepths(t *testing.T) {
 	near := image.Rect(30, 60, 100, 160)
 	scene := photo(t, "sumac", size, 0.7)
-	far := photo(t, "city", size, 0.2).within(image.Rect(120, 0, size.X, size.Y)).moving(0.035, 1)
-	expectGain(t, burst(5, scene, far, photo(t, "astronaut", size, 0.2).within(near).moving(0.07, 1)), scene, near, 5)
+	far := photo(t, "city", size, 0.2).within(image.Rect(120, 0, size.X, size.Y)).moving(0.03, 1)
+	expectGain(t, burst(3, scene, far, photo(t, "astronaut", size, 0.1).within(near).moving(0.07, 1)), scene, near, 5)
 }
 
 func TestNearObjectIsNotDoubled(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -40,19 +41,45 @@ func (b *burst) outline(ctx context.Context) error {
 	return b.solve(ctx, sketch)
 }
 
+// reconsider starts again from the second motion if the fit is poor. Where each layer has its detail
+// in another part of the frame, the first homography can straddle both.
+func (b *burst) reconsider(ctx context.Context) error {
+	const clearly = 0.1
+	if b.explained >= wellExplained || b.parallax() < leastParallax {
+		return nil
+	}
+	other := &burst{frame: b.frame}
+	for _, s := range b.tracked() {
+		twin := *s
+		other.shots = append(other.shots, &twin)
+	}
+	other.swapLayers()
+	err := other.study(ctx, other.findReflection, other.outline)
+	if other.explained > max(b.explained+clearly, poorlyExplained) {
+		*b = *other
+	}
+	return err
+}
+
 // settle alternates between the layers and their motions. It leaves no reflection if none explains the shots.
 func (b *burst) settle(ctx context.Context) error {
-	before := len(b.tracked())
-	if before > 2 && b.parallax() > fairParallax && b.explained < wellExplained {
+	if len(b.tracked()) > 2 && b.parallax() > fairParallax && b.explained < wellExplained {
 		if err := cmp.Or(b.findDepths(ctx), b.solve(ctx, sketch)); err != nil {
 			return err
 		}
 	}
+	motions := make(map[*shot]raster.Homography)
+	for _, s := range b.tracked() {
+		motions[s] = s.scene.H
+	}
 	if err := b.refine(ctx); err != nil {
 		return err
 	}
-	// A shot that only now found its reflection was registered with that still in it.
-	if len(b.tracked()) > before {
+	// A shot that only now found its reflection, or its scene, was registered with the other layer still in it.
+	if slices.ContainsFunc(b.tracked(), func(s *shot) bool {
+		before, known := motions[s]
+		return !known || before.Distance(s.scene.H, b.frame) > fairParallax
+	}) {
 		if err := cmp.Or(b.solve(ctx, sketch), b.refine(ctx)); err != nil {
 			return err
 		}
