@@ -39,7 +39,7 @@ func (s OverlaySearch) Do(ctx context.Context, task Task) (outcome Outcome, used
 		return Outcome{}, nil, err
 	}
 	used = slices.DeleteFunc(used, func(path string) bool { return path == "" })
-	outcome = Outcome{Finding: found.Finding, Files: []string{}}
+	outcome = Outcome{Finding: found.Finding, Notes: found.Notes, Files: []string{}}
 	if found.Overlay == nil {
 		// With no overlay there are no jobs to name the bad files, which may be the cause.
 		if fault := errors.Join(faults...); len(used) == 0 && fault != nil {

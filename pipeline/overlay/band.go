@@ -84,6 +84,7 @@ func (b *band) cellsNear(o *outline, reach int) (near []bool, count int) {
 	return near, count
 }
 
+// numberPlains first adds the smaller plains to near: the inside of a shape may hold a gradient.
 func (b *band) numberPlains(near []bool) {
 	var plains [][]int32
 	seen := slices.Clone(near)
@@ -93,6 +94,13 @@ func (b *band) numberPlains(near []bool) {
 		}
 	}
 	slices.SortStableFunc(plains, func(p, q []int32) int { return len(q) - len(p) })
+	const mostCells = 12000
+	for room := mostCells; len(plains) > 1 && len(plains[len(plains)-1]) <= room; plains = plains[:len(plains)-1] {
+		for _, i := range plains[len(plains)-1] {
+			near[i] = true
+			room--
+		}
+	}
 	for n, plain := range plains {
 		for _, i := range plain {
 			b.place[i] = ^int32(n)

@@ -15,6 +15,8 @@ type Search struct {
 	Overlay *Overlay
 	// Photos is how many photos the search drew on.
 	Photos int
+	// Notes tell the user what removing the overlay cannot bring back.
+	Notes []string
 }
 
 const (
@@ -102,5 +104,9 @@ func judge(o *Overlay, photos int) *Search {
 			Advice:  moreAdvice,
 		}
 	}
-	return &Search{finding, o, photos}
+	search := &Search{Finding: finding, Overlay: o, Photos: photos}
+	if o.hidden > 0 {
+		search.Notes = []string{fmt.Sprintf("The overlay hides %d pixels wholly; they are filled in from their surroundings.", o.hidden)}
+	}
+	return search
 }

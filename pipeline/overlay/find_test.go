@@ -50,6 +50,34 @@ func TestKindsOfOverlay(t *testing.T) {
 	}
 }
 
+func TestGradientInsideALargeShape(t *testing.T) {
+	const side, margin = 400, 90
+	var clean, stamped []*raster.Image
+	for i := range album() {
+		planes := photo(i, image.Pt(side/2, side/2)).Planes(nil)
+		for c, p := range planes {
+			planes[c] = p.Resize(side, side, nil)
+		}
+		clean = append(clean, raster.FromPlanes(planes, raster.Uint8, nil))
+		for n, v := range planes[2].Pix {
+			if image.Pt(n%side, n/side).In(clean[i].Bounds().Inset(margin)) {
+				planes[0].Pix[n], planes[1].Pix[n] = planes[0].Pix[n]/2+0.25, planes[1].Pix[n]/2+0.25
+				planes[2].Pix[n] = v/2 + float32(n%side-margin)/(side-2*margin)/2
+			}
+		}
+		stamped = append(stamped, raster.FromPlanes(planes, raster.Uint8, nil))
+	}
+	off := 0
+	for n, v := range remove(t, stamped[0], find(t, stamped)).Image.U8 {
+		if want := int(clean[0].U8[n]); int(v) > want+12 || int(v) < want-12 {
+			off++
+		}
+	}
+	if inside := 3 * (side - 2*margin) * (side - 2*margin); off > inside/30 {
+		t.Errorf("%d values are more than 12 levels off", off)
+	}
+}
+
 func TestKindsOfPhoto(t *testing.T) {
 	for name, prepare := range map[string]func(i int) *raster.Image{
 		"mixed sizes": func(i int) *raster.Image { return photo(i, []image.Point{{300, 201}, {201, 300}, {255, 240}}[i%3]) },
@@ -103,7 +131,11 @@ func TestStraysDoNotSpoilTheOverlay(t *testing.T) {
 func TestOpaqueStrokesAreFilledAndCounted(t *testing.T) {
 	solid := lettering(1, [3]float64{1, 0.8, 0})
 	clean, stamped := folder(plain, solid)
-	o := find(t, stamped)
+	found := search(t, stamped)
+	if len(found.Notes) != 1 || !strings.Contains(found.Notes[0], "filled in") {
+		t.Fatalf("got %+v", found)
+	}
+	o := found.Overlay
 	restores(t, o, clean, stamped, 24)
 	hidden := 0
 	for n := range inkSize.X * inkSize.Y {

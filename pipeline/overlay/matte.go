@@ -29,6 +29,7 @@ type matte struct {
 	short  int    // how many are between neighbours
 	even   []bool // the overlay does not change around the pixel
 	free   []bool // the overlay does not reach the pixel
+	loose  bool   // the overlay has shadows or gradients
 
 	through [3][]float32 // for luma and chroma, which may be softer
 	added   [3][]float32
@@ -74,6 +75,7 @@ func newMatte(ctx context.Context, b *band, strips []strip) (*matte, error) {
 	if loosened, err := m.loosen(ctx); err != nil {
 		return nil, err
 	} else if loosened {
+		m.loose = true
 		m.sumLuma(ctx)
 		refine()
 	}

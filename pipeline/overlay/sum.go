@@ -50,6 +50,15 @@ func (m *matte) newSummer(flat, free []bool) *summer {
 	return s
 }
 
+// flatness is how strongly an even pixel keeps its neighbours' value, against the weight of their link.
+// Logos are mostly flat. In one that is not, the inside of a shape follows what its edges show.
+func (m *matte) flatness(i int32) float32 {
+	if m.loose && m.strength(i) > 8*faintest {
+		return 0.1
+	}
+	return 10
+}
+
 // sum returns the values that change along each link about as measure says, and are zero on the free pixels.
 func (s *summer) sum(ctx context.Context, measure func(l *link) (change, weight float32)) []float32 {
 	net, force := newNetwork(s.places, 3*len(s.places)), make([]float32, len(s.places))
@@ -59,7 +68,7 @@ func (s *summer) sum(ctx context.Context, measure func(l *link) (change, weight 
 		if bridge := int(i) >= s.short; bridge && l.surprise() < realChange {
 			change = 0
 		} else if !bridge && s.flat[l.from] && s.flat[l.to] {
-			change, weight = 0, 10*weight // logos are mostly flat
+			change, weight = 0, s.flatness(l.from)*weight
 		}
 		from, to := s.node[l.from], s.node[l.to]
 		net.join(from, to, weight)

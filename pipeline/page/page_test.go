@@ -16,7 +16,7 @@ import (
 	"imgsep/samples"
 )
 
-const width, height = 280, 340
+const width, height = 360, 440
 
 // printed is the two clean sides of a sheet, in grey.
 var printed = sync.OnceValue(func() (sides [2]raster.Plane) {
@@ -60,7 +60,7 @@ var (
 // onGlass puts a side in the corner of a larger scan.
 func onGlass(lid float32) placing {
 	return func(p raster.Plane) raster.Plane {
-		return draw(width+130, height+90, func(x, y float64) float32 {
+		return draw(width+170, height+120, func(x, y float64) float32 {
 			if x >= width || y >= height {
 				return lid
 			}
