@@ -70,7 +70,7 @@ type reader func(p patch, arena *raster.Arena) (clean, factor raster.Plane)
 
 // localPower returns, for each cell of a side, the power of the factors that would clean it best.
 func (s *sheet) localPower(ctx context.Context, side int, readers ...reader) (raster.Plane, error) {
-	const hold = 0.005 // the stiffness, for a pixel, with which a cell keeps to its wider surroundings
+	const hold = 0.03 // the stiffness, for a pixel, with which a cell keeps to its wider surroundings
 	pulls, stiffnesses := raster.NewPlane(s.gains[side].W, s.gains[side].H), raster.NewPlane(s.gains[side].W, s.gains[side].H)
 	tiles := raster.Tiles(bounds(pulls), tileWidth/gainCell, tileHeight/gainCell)
 	err := par.With(ctx, len(tiles), func(arena *raster.Arena, i int) {
