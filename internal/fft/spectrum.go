@@ -57,5 +57,11 @@ func (s Spectrum) Add(a, b Spectrum) {
 	f32.Add(s.Im, a.Im, b.Im)
 }
 
+// AddScaled sets s += scale * a.
+func (s Spectrum) AddScaled(scale float32, a Spectrum) {
+	f32.AddScaled(s.Re, scale, a.Re)
+	f32.AddScaled(s.Im, scale, a.Im)
+}
+
 // Power sets dst to the squared magnitude of each bin.
 func (s Spectrum) Power(dst []float32) { f32.AbsSqComplex(dst, s.Re, s.Im) }

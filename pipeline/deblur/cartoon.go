@@ -12,12 +12,14 @@ type style struct {
 	price float64
 	// boost steepens the edges that are kept, which draws a kernel away from no blur at all.
 	boost float64
+	// ceiling is the most that the cartoon may be. Paper bounds a page, but lights were far brighter before they were smeared.
+	ceiling float32
 }
 
 // cartoon sets sharp to the image with the fewest edges that blurs into the data, and spectrum to its
 // transform: Xu, Zheng and Jia, "Unnatural L0 Sparse Representation for Natural Image Deblurring", 2013.
 // Weak gradients are pushed past zero rather than to it, which flattens them in far fewer steps,
-// and overshoots of the range 0..1 are cut off, which is what tells of the blur in text.
+// and overshoots of black and the ceiling are cut off, which is what tells of the blur in text.
 func (g grid) cartoon(sharp raster.Plane, spectrum, data, blur fft.Spectrum, s style) {
 	defer g.arena.Scope()()
 	fromData, power, divisor, work := g.spectrum(), g.bins(), g.bins(), g.plane()
@@ -37,7 +39,7 @@ func (g grid) cartoon(sharp raster.Plane, spectrum, data, blur fft.Spectrum, s s
 		stiffness *= 3
 		const steep = 1e4 // makes a clamp a step
 		weak, strong := float32(-0.7*stiffness), float32((1+s.boost/(1+stiffness))*stiffness)
-		vec.Clamp(sharp.Pix, sharp.Pix, float32(0.02), float32(0.98))
+		vec.Clamp(sharp.Pix, sharp.Pix, 0.02, s.ceiling)
 		for y := range g.H {
 			gradientRow(dx, dy, sharp, y)
 			vec.SumSquares(keep, dx, dy)

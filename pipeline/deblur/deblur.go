@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"math"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -72,58 +71,56 @@ func (o Options) check(img *raster.Image) error {
 	return nil
 }
 
-// Run deblurs img, which it does not change.
+// Run deblurs img, which it does not change. A photo that is sharp, or whose blur
+// cannot be found, is no error: the result is a copy, and says why.
 func Run(ctx context.Context, img *raster.Image, opts Options) (*Result, error) {
-	err := opts.check(img)
-	if err != nil {
+	if err := cmp.Or(opts.check(img), ctx.Err()); err != nil {
 		return nil, err
 	}
 	progress := &meter{report: opts.Progress}
-	progress.begin(0, 0.5)
-	s := newSurvey(img, cmp.Or(opts.Region, img.Bounds()))
-	unchanged := func(outcome Outcome, message string) (*Result, error) {
-		out := img.Map(img.Channels, opts.Depth, func(row []float32, c, y int) { img.ReadRow(row, c, 0, y, nil) })
-		out.Bands = img.Bands
-		return &Result{out, point(), outcome, message, s.noise, false}, nil
-	}
-	const sharp = "The photo is sharp already, and is unchanged."
-	var b blur
-	known := opts.Kernel.Pix != nil
-	switch {
-	case known:
-		k, err := Normalise(opts.Kernel)
-		if err != nil {
-			return nil, err
-		}
-		b = s.complete(k)
-	case len(s.levels.octaves) < 3:
-		return unchanged(LeftAlone, "The photo is too small to show its blur, and is unchanged.")
-	case s.sharpness().overall > 0.58:
-		return unchanged(Sharp, sharp)
-	default:
-		if b, err = s.estimate(ctx, progress); err != nil {
-			return nil, err
-		}
-	}
-	r := restoration{photo: newPhoto(img, b.curve), kernel: b.kernel, span: s.levels.span}
-	r.noise = math.Hypot(s.noise, 0.0055*r.span) / cmp.Or(opts.Strength, 1)
-	if !known {
-		if vec.Dot(b.kernel.Pix, b.kernel.Pix) > 0.11 {
-			return unchanged(Sharp, sharp)
-		}
-		level, small := s.reduced(b.kernel)
-		t, err := s.try(ctx, r, small, s.lay(level, small, 300000))
-		if err != nil {
-			return nil, err
-		}
-		if f := t.features(); !(f[0]-f[1] < -0.08) {
-			return unchanged(LeftAlone, "No one blur explains the photo, so it is unchanged.")
-		}
-	}
-	progress.begin(0.5, 1)
-	out, err := r.render(ctx, opts.Depth, progress)
+	d, noise, err := choose(ctx, img, opts, progress)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{out, r.kernel, Restored, fmt.Sprintf("Removed a blur of %d pixels.", extent(r.kernel)), s.noise, r.curve == raster.SRGB}, nil
+	result := &Result{Kernel: point(), Outcome: d.outcome, Message: d.message, Noise: noise}
+	progress.begin(1)
+	if d.kernel.Pix == nil {
+		result.Image = converted(img, opts.Depth)
+	} else {
+		d.noise /= cmp.Or(opts.Strength, 1)
+		result.Kernel, result.LinearLight = d.kernel, d.curve == raster.SRGB
+		if result.Image, err = d.render(ctx, opts.Depth, progress); err != nil {
+			return nil, err
+		}
+	}
+	progress.begin(1)
+	return result, nil
+}
+
+// choose decides what to do to img, and measures its noise. The memory that this takes is free again when it returns.
+func choose(ctx context.Context, img *raster.Image, opts Options, progress *meter) (d decision, noise float64, err error) {
+	known := opts.Kernel.Pix != nil
+	if known {
+		if opts.Kernel, err = Normalise(opts.Kernel); err != nil {
+			return d, 0, err
+		}
+	}
+	s := newSurvey(img, cmp.Or(opts.Region, img.Bounds()))
+	if known {
+		return s.accept(opts.Kernel), s.noise, nil
+	}
+	// The search takes about as long as restoring four megapixels.
+	progress.begin(4e6 / (4e6 + float64(img.Width*img.Height)))
+	d, err = s.decide(ctx, progress)
+	return d, s.noise, err
+}
+
+// converted returns a copy of img at the given depth, or at its own if that is zero.
+func converted(img *raster.Image, depth raster.Depth) *raster.Image {
+	if cmp.Or(depth, img.Depth) == img.Depth {
+		return img.Crop(img.Bounds())
+	}
+	out := img.Map(img.Channels, depth, func(row []float32, c, y int) { img.ReadRow(row, c, 0, y, nil) })
+	out.Bands = img.Bands
+	return out
 }

@@ -1,11 +1,13 @@
 package deblur
 
 import (
+	"context"
 	"image"
 	"math"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/fft"
+	"imgsep/internal/par"
 	"imgsep/internal/vec"
 )
 
@@ -13,30 +15,53 @@ import (
 // gradients, and their correlation with the blurred ones.
 type evidence struct{ auto, cross raster.Plane }
 
-func newEvidence(k raster.Plane) evidence {
-	return evidence{raster.NewPlane(2*k.W-1, 2*k.H-1), raster.NewPlane(k.W, k.H)}
+// penalty is what a kernel pays beside its misfit.
+type penalty struct {
+	// ridge prices its squares, which smooths it, and spread its weight far from the centre.
+	ridge, spread float64
 }
 
-func (e evidence) add(other evidence) {
-	vec.Add(e.auto.Pix, e.auto.Pix, other.auto.Pix)
-	vec.Add(e.cross.Pix, e.cross.Pix, other.cross.Pix)
+// fitter improves a kernel in place, from the evidence of several windows.
+type fitter struct {
+	// grid is large enough for the kernel's correlations not to wrap.
+	grid
+	kernel raster.Plane
+	found  []evidence
 }
 
-// fitGrid returns a grid on which kernels the size of k can be fitted with no wrapping.
-func fitGrid(k raster.Plane, arena *raster.Arena) grid {
-	return newGrid(image.Pt(fft.Size(2*k.W-1), fft.Size(2*k.H-1)), arena)
+func newFitter(k raster.Plane, windows int, arena *raster.Arena) fitter {
+	f := fitter{newGrid(image.Pt(fft.Size(2*k.W-1), fft.Size(2*k.H-1)), arena), k, make([]evidence, windows)}
+	for i := range f.found {
+		f.found[i] = evidence{raster.NewPlane(2*k.W-1, 2*k.H-1), raster.NewPlane(k.W, k.H)}
+	}
+	return f
+}
+
+// improve has observe fill in the evidence of each window, and fits the kernel to all of it.
+func (f fitter) improve(ctx context.Context, cost penalty, observe func(window int, e evidence)) error {
+	if err := par.Each(ctx, len(f.found), func(i int) { observe(i, f.found[i]) }); err != nil {
+		return err
+	}
+	all := f.found[0]
+	for _, e := range f.found[1:] {
+		vec.Add(all.auto.Pix, all.auto.Pix, e.auto.Pix)
+		vec.Add(all.cross.Pix, all.cross.Pix, e.cross.Pix)
+	}
+	f.fit(f.kernel, all, cost)
+	prune(f.kernel)
+	return nil
 }
 
 // fit moves k to the non-negative kernel that best meets the evidence, by FISTA (Beck and Teboulle, 2009).
-func (g grid) fit(k raster.Plane, e evidence, ridge, sparsity float64) {
+func (g grid) fit(k raster.Plane, e evidence, cost penalty) {
 	defer g.arena.Scope()()
 	normal := g.transfer(e.auto).Re
-	vec.AddScalar(normal, normal, float32(ridge)*e.auto.At(k.W-1, k.H-1))
+	vec.AddScalar(normal, normal, float32(cost.ridge)*e.auto.At(k.W-1, k.H-1))
 	cx, cy, long, _ := moments(k)
-	cost, reach := sparsity*float64(vec.Max(e.cross.Pix)), 2*long+2
+	price, reach := cost.spread*float64(vec.Max(e.cross.Pix)), 2*long+2
 	for i := range e.cross.Pix {
 		x, y := float64(i%k.W)-cx, float64(i/k.W)-cy
-		e.cross.Pix[i] -= float32(cost * min((x*x+y*y)/(reach*reach), 4))
+		e.cross.Pix[i] -= float32(price * min((x*x+y*y)/(reach*reach), 4))
 	}
 	largest := vec.Max(normal)
 	if !(largest > 1e-12) {

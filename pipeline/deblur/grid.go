@@ -39,6 +39,12 @@ func (g grid) bins() []float32 { return g.arena.Plane(g.Bins(), 1).Pix }
 
 func (g grid) spectrum() fft.Spectrum { return fft.Spectrum{Re: g.bins(), Im: g.bins()} }
 
+// average returns the mean of a value over the bins. It leaves out the last few, among which the padding lies.
+func (g grid) average(bins []float32) float64 {
+	n := g.W * g.H / 2
+	return vec.Sum(bins[:n]) / float64(n)
+}
+
 // transfer returns the spectrum of a kernel.
 func (g grid) transfer(k raster.Plane) fft.Spectrum {
 	s := g.spectrum()

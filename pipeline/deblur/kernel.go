@@ -13,6 +13,9 @@ import (
 // MaxKernel is the longest side of a kernel, in pixels.
 const MaxKernel = 1023
 
+// haze is the share of its peak below which a found kernel is taken to be zero.
+const haze = 0.02
+
 // Motion returns the kernel of a straight, even motion. The angle is in degrees, anticlockwise from the horizontal.
 func Motion(length, degrees float64) (raster.Plane, error) {
 	if !(length > 0 && length <= MaxKernel-2) {
@@ -151,9 +154,16 @@ func enlarged(k raster.Plane, factor float64) raster.Plane {
 	from, s := middle(k), 1/factor
 	m := raster.Homography{s, 0, float64(from.X) - s*float64(area.Dx()/2), 0, s, float64(from.Y) - s*float64(area.Dy()/2), 0, 0, 1}
 	out := k.Warp(raster.Mapping{H: m}, area, nil)
-	dropBelow(out, 0.02*vec.Max(out.Pix))
+	dropBelow(out, haze*vec.Max(out.Pix))
 	scaleToOne(out)
 	return out
+}
+
+// shrunk returns k as it is at a level that is a whole octave, with no empty margin.
+func shrunk(k raster.Plane, level int) raster.Plane {
+	factor := 1 << (level / 2)
+	k = cut(k, support(k).Inset(1-factor)).Reduce(factor, nil)
+	return cut(k, support(k))
 }
 
 func dropBelow(k raster.Plane, least float32) {
@@ -165,8 +175,9 @@ func dropBelow(k raster.Plane, least float32) {
 }
 
 // prune removes the haze and the specks that noise leaves in a fitted kernel.
-func prune(k raster.Plane, haze, speck float64) {
-	dropBelow(k, float32(haze)*vec.Max(k.Pix))
+func prune(k raster.Plane) {
+	const speck = 0.01 // of the kernel's weight
+	dropBelow(k, haze*vec.Max(k.Pix))
 	scaleToOne(k)
 	visited := make([]bool, len(k.Pix))
 	var island []int

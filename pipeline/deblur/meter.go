@@ -4,14 +4,14 @@ import "sync"
 
 // meter turns the progress of one stage after another into that of the whole.
 type meter struct {
-	mu          sync.Mutex
-	report      func(done float64)
-	done, share float64
+	mu               sync.Mutex
+	report           func(done float64)
+	done, share, end float64
 }
 
-// begin starts a stage that ends when the whole is at end.
-func (m *meter) begin(start, end float64) {
-	m.done, m.share = start, end-start
+// begin finishes the current stage, and starts one that ends when the whole is at end.
+func (m *meter) begin(end float64) {
+	m.done, m.share, m.end = m.end, end-m.end, end
 	m.advance(0)
 }
 
@@ -19,7 +19,7 @@ func (m *meter) begin(start, end float64) {
 func (m *meter) advance(part float64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.done = min(m.done+part*m.share, 1); m.report != nil {
+	if m.done = min(m.done+part*m.share, m.end); m.report != nil {
 		m.report(m.done)
 	}
 }

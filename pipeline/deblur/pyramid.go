@@ -8,11 +8,16 @@ import (
 	"imgsep/imgio/raster"
 )
 
+// leastSpan is the range of brightness that a flat photo is taken to have.
+const leastSpan = 1e-3
+
 // pyramid is the photo's brightness at levels half an octave apart. Level 0 is full size.
 type pyramid struct {
 	octaves []raster.Plane
 	// black and span are the range that most of the photo lies in.
 	black, span float64
+	// dark says that half of the photo lies in the lowest third of that range.
+	dark bool
 }
 
 func newPyramid(full raster.Plane) *pyramid {
@@ -28,7 +33,8 @@ func newPyramid(full raster.Plane) *pyramid {
 	}
 	slices.Sort(sample)
 	tail := len(sample) / 1000
-	p.black, p.span = float64(sample[tail]), max(float64(sample[len(sample)-1-tail]-sample[tail]), 1e-3)
+	p.black, p.span = float64(sample[tail]), max(float64(sample[len(sample)-1-tail]-sample[tail]), leastSpan)
+	p.dark = float64(sample[len(sample)/2]) < p.black+p.span/3
 	return p
 }
 

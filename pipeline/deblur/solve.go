@@ -2,6 +2,7 @@ package deblur
 
 import (
 	"context"
+	"math"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/fft"
@@ -16,7 +17,13 @@ type prior struct {
 	edge float32
 	// outlier is the misfit beyond which a pixel pulls no harder.
 	outlier float32
-	// gain scales the square of edge at each pixel. It may be empty.
+	// anchor ties the image to the data as they are, which bounds the ringing of a doubtful kernel.
+	anchor float32
+	// lift is how hard values below black are pushed up. It is zero for a signal that may be negative.
+	lift float32
+	// glare rises from 0 to 1 near clipped lights, whose misfits are trusted less. It may be empty.
+	glare raster.Plane
+	// gain scales the square of edge at each pixel.
 	gain raster.Plane
 }
 
@@ -27,26 +34,35 @@ const (
 	relaxation = 1.6
 )
 
-// deconvolve returns the sharp image of v and its spectrum, by ADMM. In place of a fixed penalty,
+// deconvolve returns the sharp image of v, by ADMM. In place of a fixed penalty,
 // each gradient is shrunk by a Wiener gain from the energy of its neighbours, which spares texture.
-func (g grid) deconvolve(ctx context.Context, v *view, blur fft.Spectrum, p prior, rounds int) (raster.Plane, fft.Spectrum) {
-	sharp, spectrum := g.plane(), g.spectrum()
+func (g grid) deconvolve(ctx context.Context, v *view, blur fft.Spectrum, p prior, rounds int) raster.Plane {
+	sharp := g.plane()
 	defer g.arena.Scope()()
-	work, fromData, inverse := g.plane(), g.spectrum(), g.bins()
-	pull, memory := g.zeros(), [2]raster.Plane{g.zeros(), g.zeros()}
+	work, spectrum, fromData, inverse := g.plane(), g.spectrum(), g.spectrum(), g.bins()
+	pull, below, memory := g.zeros(), g.zeros(), [2]raster.Plane{g.zeros(), g.zeros()}
 	weight := p.smoothness / coupling
 
-	blur.Power(inverse)
-	vec.AddScaled(inverse, float32(2)*weight, g.roughness)
-	vec.Reciprocal(inverse, inverse)
-	g.Forward(spectrum, v.data.Pix)
-	spectrum.MulConj(spectrum, blur)
-	spectrum.Filter(spectrum, inverse)
-	g.Inverse(sharp.Pix, spectrum)
+	given, anchor := g.spectrum(), p.anchor/coupling
+	g.Forward(given, v.data.Pix)
+	solve := func() {
+		if anchor > 0 {
+			fromData.AddScaled(anchor, given)
+		}
+		spectrum.Filter(fromData, inverse)
+		g.Inverse(sharp.Pix, spectrum)
+	}
+	prepare := func(weight, lift float32) {
+		blur.Power(inverse)
+		vec.AddScaled(inverse, weight, g.roughness)
+		vec.AddScalar(inverse, inverse, anchor+lift)
+		vec.Reciprocal(inverse, inverse)
+	}
+	prepare(2*weight, 0)
+	fromData.MulConj(given, blur)
+	solve()
 
-	blur.Power(inverse)
-	vec.AddScaled(inverse, weight, g.roughness)
-	vec.Reciprocal(inverse, inverse)
+	prepare(weight, p.lift)
 	for round := 0; round < rounds && ctx.Err() == nil; round++ {
 		fromData.Mul(spectrum, blur)
 		g.Inverse(work.Pix, fromData)
@@ -55,25 +71,37 @@ func (g grid) deconvolve(ctx context.Context, v *view, blur fft.Spectrum, p prio
 		fromData.MulConj(fromData, blur)
 
 		g.shrink(work, sharp, memory, p, round == 0)
+		for y := 0; y < g.H && p.lift > 0; y++ {
+			row := sharp.Row(y)
+			vec.Add(row, row, below.Row(y))
+			vec.Clamp(below.Row(y), row, -math.MaxFloat32, 0)
+			vec.Abs(row, row)
+			vec.AddScaled(work.Row(y), p.lift/weight, row)
+		}
 		g.Forward(spectrum, work.Pix)
-		vec.AddScaled(fromData.Re, weight, spectrum.Re)
-		vec.AddScaled(fromData.Im, weight, spectrum.Im)
-		spectrum.Filter(fromData, inverse)
-		g.Inverse(sharp.Pix, spectrum)
+		fromData.AddScaled(weight, spectrum)
+		solve()
 	}
-	return sharp, spectrum
+	return sharp
 }
 
 // followData turns the reblurred image into the target for the next one. pull is the multiplier that it keeps.
 func (g grid) followData(reblurred, pull raster.Plane, v *view, p prior) {
 	defer g.arena.Scope()()
-	spare := g.row()
+	spare, bound := g.row(), p.outlier/coupling
 	for y := range v.size.Y {
 		row, e := reblurred.Row(y), pull.Row(y)
 		vec.Sub(row, row, e)
 		v.misfit(e, row, spare, y)
 		vec.Scale(e, e, 1/(1+coupling))
-		vec.Clamp(e, e, -p.outlier/coupling, p.outlier/coupling)
+		if p.glare.Pix == nil {
+			vec.Clamp(e, e, -bound, bound)
+		} else {
+			vec.Affine(spare, p.glare.Row(y), -0.6*bound, bound)
+			vec.Div(e, e, spare)
+			vec.Clamp(e, e, -1, 1)
+			vec.Mul(e, e, spare)
+		}
 		vec.AddScaled(row, 2, e)
 	}
 }
@@ -87,7 +115,7 @@ func (g grid) shrink(dst, sharp raster.Plane, memory [2]raster.Plane, p prior, f
 	}
 	d, keep, spare := [2][]float32{g.row(), g.row()}, g.row(), g.row()
 	energy := [2]raster.Plane{g.arena.Plane(g.W, 3), g.arena.Plane(g.W, 3)} // three rows, in turn
-	side := float32(0.5)
+	const side = 0.5                                                        // a neighbour's weight
 	advance := func(y int) {
 		gradientRow(d[0], d[1], sharp, y)
 		for axis, m := range memory {
@@ -108,12 +136,8 @@ func (g grid) shrink(dst, sharp raster.Plane, memory [2]raster.Plane, p prior, f
 		for axis, e := range energy {
 			copy(keep, e.Row(y%3))
 			vec.AddScaledPair(keep, side, e.Row(max(y-1, 0)%3), e.Row(min(y+1, g.H-1)%3))
-			if p.gain.Pix == nil {
-				vec.AddScalar(spare, keep, floor)
-			} else {
-				copy(spare, keep)
-				vec.AddScaled(spare, floor, p.gain.Row(y))
-			}
+			copy(spare, keep)
+			vec.AddScaled(spare, floor, p.gain.Row(y))
 			vec.Div(keep, keep, spare)
 			m := memory[axis].Row(y)
 			vec.Mul(keep, keep, m)

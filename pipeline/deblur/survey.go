@@ -43,7 +43,8 @@ type layout struct {
 
 // lay places windows for kernels the size of k where the level has most detail. Their grids
 // have about budget pixels in all, and their number is even where that keeps two cores busy.
-func (s *survey) lay(level int, k raster.Plane, budget int) layout {
+func (s *survey) lay(level int, k raster.Plane) layout {
+	const budget = 300_000
 	frame, gap := s.levels.size(level), image.Pt(k.W*3/4+2, k.H*3/4+2)
 	whole := image.Pt(fft.Size(frame.X+gap.X), fft.Size(frame.Y+gap.Y))
 	if whole.X*whole.Y <= budget/2 {
@@ -76,11 +77,13 @@ func (s *survey) scope() func() {
 	}
 }
 
-// reduced returns the finest whole octave at which k is small, and k as it is there.
-func (s *survey) reduced(k raster.Plane) (level int, small raster.Plane) {
-	for ; extent(k) > 40 && level/2+1 < len(s.levels.octaves); level += 2 {
-		k = cut(k, support(k).Inset(-1)).Reduce(2, nil)
-		scaleToOne(k)
+// levelFor returns the finest whole octave at which k is small.
+func (s *survey) levelFor(k raster.Plane) (level int) {
+	for size := extent(k); size > 40 && level/2+1 < len(s.levels.octaves); size /= 2 {
+		level += 2
 	}
-	return level, cut(k, support(k))
+	return level
 }
+
+// tiny keeps a ratio finite when there is nothing to measure.
+const tiny = 1e-20

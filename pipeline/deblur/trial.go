@@ -5,81 +5,81 @@ import (
 	"image"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
 	"imgsep/internal/vec"
 )
 
-// texture sums the gradient magnitudes of an image in several ways.
-type texture struct{ pixels, logs, roots, plain, squares float64 }
+// edges is the sum of an image's gradient magnitudes, and that of their squares.
+type edges struct{ sum, squares float64 }
 
-func (t *texture) add(o texture) {
-	*t = texture{t.pixels + o.pixels, t.logs + o.logs, t.roots + o.roots, t.plain + o.plain, t.squares + o.squares}
-}
+func (e *edges) add(other edges) { e.sum, e.squares = e.sum+other.sum, e.squares+other.squares }
 
-func (g grid) texture(p raster.Plane, area image.Rectangle, floor float32) (t texture) {
+// sparsity grows as the same contrast gathers in fewer pixels: Krishnan, Tay and Fergus,
+// "Blind Deconvolution Using a Normalized Sparsity Measure", 2011.
+func (e edges) sparsity() float64 { return math.Log(math.Sqrt(e.squares+tiny) / (e.sum + tiny)) }
+
+func (g grid) edges(p raster.Plane, area image.Rectangle) (e edges) {
 	defer g.arena.Scope()()
 	dx, dy := g.row(), g.row()
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		gradientRow(dx, dy, p, y)
 		vec.SumSquares(dx, dx, dy)
 		m := dx[area.Min.X:area.Max.X]
-		t.squares += vec.Sum(m)
+		e.squares += vec.Sum(m)
 		vec.Sqrt(m, m)
-		t.plain += vec.Sum(m)
-		vec.Sqrt(dy, m)
-		t.roots += vec.Sum(dy[:len(m)])
-		vec.AddScalar(m, m, floor)
-		vec.Log(m, m)
-		t.logs += vec.Sum(m)
+		e.sum += vec.Sum(m)
 	}
-	t.pixels = float64(area.Dx() * area.Dy())
-	return t
+	return e
 }
 
-// trial is what restoring a few windows did to them. It is measured in encoded values, whatever the tone curve.
+// trial is what restoring a few windows did to them.
 type trial struct {
-	before, after texture
-	// misfit is the sum of the absolute differences between the data and the reblurred result.
-	misfit float64
+	// sparser is the gain in sparsity. The right kernel gathers an edge, and a wrong one scatters it into ringing.
+	sparser float64
+	// undershoot is the mean depth of the result below black, as a share of the photo's span. Too large a kernel digs deep.
+	undershoot float64
 }
 
-func (t trial) features() [5]float64 {
-	a, b := t.after, t.before
-	return [5]float64{math.Log(a.plain / b.plain), math.Log(a.squares/b.squares) / 2, 2 * math.Log(a.roots/b.roots), (a.logs - b.logs) / a.pixels, math.Log(t.misfit / a.pixels)}
-}
-
-// try restores the windows of l, under the kernel k that the blur has at their level.
-func (s *survey) try(ctx context.Context, r restoration, k raster.Plane, l layout) (trial, error) {
+func (s *survey) try(ctx context.Context, r restoration) (trial, error) {
 	defer s.scope()()
-	r.noise *= math.Pow(0.75, float64(l.level/2))
-	trials := make([]trial, len(l.areas))
-	err := par.Each(ctx, len(trials), func(i int) {
+	level := s.levelFor(r.kernel)
+	k := shrunk(r.kernel, level)
+	l := s.lay(level, k)
+	r.kernel, r.noise = k, r.noise*math.Pow(0.75, float64(level/2))
+	n := len(l.areas)
+	before, after, depths := make([]edges, n), make([]edges, n), make([]float64, n)
+	err := par.Each(ctx, n, func(i int) {
 		g, v := s.view(l, i)
-		w, t, inner := worker{g, g.transfer(k)}, &trials[i], v.inner(k)
-		encoded, floor := w.plane(), float32(0.005*r.span)
-		copy(encoded.Pix, v.data.Pix)
-		t.before = w.texture(encoded, inner, floor)
+		inner := v.inner(k)
+		before[i] = g.edges(v.data, inner)
 		r.tone.Decode(v.data.Pix)
-		sharp, spectrum := r.restoreBrightness(ctx, &w, v, 6)
-		spectrum.Mul(spectrum, w.blur)
-		w.Inverse(v.data.Pix, spectrum)
-		for _, p := range []raster.Plane{sharp, v.data} {
-			r.limit(p)
-			r.tone.Encode(p.Pix)
+		v.markClipped(g, v.data, r.white())
+		p := r.priorFor(g, v)
+		p.lift = 0 // it would hide the undershoot
+		sharp := g.deconvolve(ctx, v, g.transfer(k), p, trialRounds)
+		r.tone.Encode(sharp.Pix)
+		if !r.signed {
+			depths[i] = g.depth(sharp, inner)
 		}
-		t.after = w.texture(sharp, inner, floor)
-		vec.Sub(encoded.Pix, encoded.Pix, v.data.Pix)
-		vec.Abs(encoded.Pix, encoded.Pix)
-		for y := inner.Min.Y; y < inner.Max.Y; y++ {
-			t.misfit += vec.Sum(encoded.Row(y)[inner.Min.X:inner.Max.X])
-		}
+		r.limit(sharp)
+		after[i] = g.edges(sharp, inner)
 	})
-	var all trial
-	for _, t := range trials {
-		all.before.add(t.before)
-		all.after.add(t.after)
-		all.misfit += t.misfit
+	for i := 1; i < n; i++ {
+		before[0].add(before[i])
+		after[0].add(after[i])
 	}
-	return all, err
+	return trial{after[0].sparsity() - before[0].sparsity(), floats.Sum(depths) / float64(n) / r.span}, err
+}
+
+// depth returns how far p lies below zero in area, on average.
+func (g grid) depth(p raster.Plane, area image.Rectangle) (mean float64) {
+	below := g.row()[:area.Dx()]
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		vec.Clamp(below, p.Row(y)[area.Min.X:], -math.MaxFloat32, 0)
+		mean -= vec.Sum(below) / float64(area.Dx()*area.Dy())
+	}
+	return mean
 }

@@ -18,14 +18,36 @@ type view struct {
 	exact raster.Plane
 }
 
-// markClipped finds the pixels at or above white.
-func (v *view) markClipped(g grid, white float32) {
-	if vec.Max(v.data.Pix) < white {
+// markClipped adds the pixels at which channel is at or above white to those that are clipped.
+func (v *view) markClipped(g grid, channel raster.Plane, white float32) {
+	if vec.Max(channel.Pix) < white {
 		return
 	}
-	v.exact = g.plane()
-	vec.Affine(v.exact.Pix, v.data.Pix, -1e4, 1e4*white)
-	vec.Clamp(v.exact.Pix, v.exact.Pix, 0, 1)
+	if v.exact.Pix == nil {
+		v.exact = g.plane()
+		vec.Fill(v.exact.Pix, 1)
+	}
+	below := g.row()
+	for y := range v.size.Y {
+		vec.Affine(below, channel.Row(y), -1e4, 1e4*white)
+		vec.Clamp(below, below, 0, 1)
+		vec.Mul(v.exact.Row(y), v.exact.Row(y), below[:v.size.X])
+	}
+}
+
+// glare returns 1 within about reach of clipped lights, falling to 0 away from them. It is empty if there are none.
+func (v *view) glare(g grid, reach int) raster.Plane {
+	if v.exact.Pix == nil {
+		return raster.Plane{}
+	}
+	const cell = 8
+	glare := g.plane()
+	defer g.arena.Scope()()
+	near := v.exact.Reduce(cell, g.arena).Blur(1+0.7*float64(reach)/cell, g.arena)
+	vec.Affine(near.Pix, near.Pix, -30, 30)
+	vec.Clamp(near.Pix, near.Pix, 0, 1)
+	near.Enlarge(glare, image.Point{}, cell, g.arena)
+	return glare
 }
 
 // misfit sets dst to how far the data lie above a prediction of row y. It is zero where the data say nothing.
