@@ -110,7 +110,7 @@ func TestKnownKernelLeavesCleanBordersAndNoSeams(t *testing.T) {
 	if whole := psnr(got, s.sharp); whole < inside-1.5 || whole < psnr(s.blurred, s.sharp)+8 {
 		t.Errorf("%.1f dB in all, and %.1f dB inside", whole, inside)
 	}
-	across, down := restoration{photo: photo{Image: got}, kernel: k}.cheapest()
+	across, down := restoration{picture: frame, kernel: k}.cheapest()
 	if across.tiles < 2 || down.tiles < 2 {
 		t.Fatal("the photo fits in one tile")
 	}
@@ -126,6 +126,23 @@ func TestKnownKernelLeavesCleanBordersAndNoSeams(t *testing.T) {
 		if step := vec.Dot(seam, seam) / float64(len(seam)); step > 1.4*typical {
 			t.Errorf("the squared step at a seam is %.2f times the typical one", step/typical)
 		}
+	}
+}
+
+func TestAThinFrameIsKeptAndDoesNotRing(t *testing.T) {
+	k := hook(15)
+	s := shoot(leaves(11, 200, 200, 1), k, raster.SRGB, 0.004)
+	picture := s.blurred.Bounds()
+	picture.Min.X, picture.Max.Y = 2, picture.Max.Y-1
+	bare := run(t, s.blurred.Crop(picture), Options{Kernel: k}).Image
+	for i := range s.blurred.U8 {
+		if !image.Pt(i%s.blurred.Width, i/s.blurred.Width).In(picture) {
+			s.blurred.U8[i] = 255
+		}
+	}
+	framed := run(t, s.blurred, Options{Kernel: k}).Image
+	if agreement := psnr(framed.Crop(picture), bare); agreement < 45 || framed.U8[1] != 255 || framed.U8[len(framed.U8)-1] != 255 {
+		t.Errorf("the pictures agree to %.1f dB, and the frame is %d", agreement, framed.U8[1])
 	}
 }
 

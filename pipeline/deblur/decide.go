@@ -134,5 +134,5 @@ func restored(r restoration) decision {
 func (s *survey) restoration(b blur) restoration {
 	// No kernel or tone curve is exact, and their errors act as noise.
 	noise := math.Hypot(s.noise, 0.0055*s.levels.span)
-	return restoration{photo: newPhoto(s.img, b.curve), kernel: b.kernel, noise: noise, span: s.levels.span, signed: s.levels.black < -s.noise}
+	return restoration{photo: newPhoto(s.img, b.curve), picture: s.picture(), kernel: b.kernel, noise: noise, span: s.levels.span, signed: s.levels.black < -s.noise}
 }

@@ -14,7 +14,9 @@ import (
 // restoration is everything that decides the restored photo.
 type restoration struct {
 	photo
-	kernel raster.Plane
+	// picture is the part of the photo that is restored.
+	picture image.Rectangle
+	kernel  raster.Plane
 	// noise and span are the encoded photo's noise and range of brightness.
 	noise, span float64
 	// anchor is the prior's, in units of the kernel's mean power.
@@ -55,20 +57,22 @@ func (r restoration) render(ctx context.Context, depth raster.Depth, progress *m
 		}
 		defer w.arena.Scope()()
 		var core, area image.Rectangle
-		core.Min.X, core.Max.X, area.Min.X, area.Max.X = across.piece(i%across.tiles, r.Width)
-		core.Min.Y, core.Max.Y, area.Min.Y, area.Max.Y = down.piece(i/across.tiles, r.Height)
+		core.Min.X, core.Max.X, area.Min.X, area.Max.X = across.piece(i%across.tiles, r.picture.Dx())
+		core.Min.Y, core.Max.Y, area.Min.Y, area.Max.Y = down.piece(i/across.tiles, r.picture.Dy())
+		core, area = core.Add(r.picture.Min), area.Add(r.picture.Min)
 		planes := r.restoreTile(ctx, w, area)
 		for _, p := range planes {
 			r.tone.Encode(p.Pix[:area.Dy()*p.W])
 		}
 		select {
 		case <-turns[i]:
-			paste(out, planes, area.Min, core)
+			paste(out, planes, area.Min, core, r.picture)
 			progress.advance(1 / float64(n))
 			close(turns[i+1])
 		case <-ctx.Done():
 		}
 	})
+	r.copyFrame(out)
 	return out, err
 }
 

@@ -48,8 +48,8 @@ func (t tiling) piece(i, length int) (from, to, lo, hi int) {
 // cheapest returns the tiling with the least work. It counts whole pairs of tiles, so that two cores stay busy.
 func (r restoration) cheapest() (across, down tiling) {
 	box, least := support(r.kernel).Union(image.Rectangle{middle(r.kernel), middle(r.kernel).Add(image.Pt(1, 1))}), math.MaxInt
-	for _, a := range tilings(r.Width, box.Dx()) {
-		for _, d := range tilings(r.Height, box.Dy()) {
+	for _, a := range tilings(r.picture.Dx(), box.Dx()) {
+		for _, d := range tilings(r.picture.Dy(), box.Dy()) {
 			if cost := (a.tiles*d.tiles + 1) / 2 * a.grid * d.grid; cost < least {
 				across, down, least = a, d, cost
 			}
@@ -59,8 +59,9 @@ func (r restoration) cheapest() (across, down tiling) {
 }
 
 // paste stores the core of a tile whose corner is at, fading it in over the tiles to its left and above.
-func paste(out *raster.Image, planes []raster.Plane, at image.Point, core image.Rectangle) {
-	box := core.Inset(-feather).Intersect(out.Bounds())
+func paste(out *raster.Image, planes []raster.Plane, at image.Point, core, picture image.Rectangle) {
+	box := core.Inset(-feather).Intersect(picture)
+	seam := core.Min.Sub(picture.Min)
 	// kept is the share of the earlier tile, i pixels into the box.
 	kept := func(i, seam int) float32 {
 		if seam == 0 {
@@ -72,7 +73,7 @@ func paste(out *raster.Image, planes []raster.Plane, at image.Point, core image.
 	for c, p := range planes {
 		for y := box.Min.Y; y < box.Max.Y; y++ {
 			row := p.Row(y - at.Y)[box.Min.X-at.X:][:box.Dx()]
-			above := kept(y-box.Min.Y, core.Min.Y)
+			above := kept(y-box.Min.Y, seam.Y)
 			if above == 0 {
 				old = old[:min(2*feather, box.Dx())]
 			} else {
@@ -81,7 +82,7 @@ func paste(out *raster.Image, planes []raster.Plane, at image.Point, core image.
 			out.ReadRow(old, c, box.Min.X, y, nil)
 			vec.Sub(old, old, row)
 			for x, difference := range old {
-				row[x] += (1 - (1-above)*(1-kept(x, core.Min.X))) * difference
+				row[x] += (1 - (1-above)*(1-kept(x, seam.X))) * difference
 			}
 			out.WriteRow(row, c, box.Min.X, y, nil)
 		}
