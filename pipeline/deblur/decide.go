@@ -36,7 +36,7 @@ const (
 const (
 	conclusive = 0.15 // no second search is needed
 	convincing = 0.12
-	plausible  = 0.03
+	plausible  = 0.12 // times the sharpness: a sharper photo has more to lose
 )
 
 // longBlur is the size, in pixels, from which a steady search may have found only a part of the kernel.
@@ -106,7 +106,7 @@ func (s *survey) judge(ctx context.Context, b blur, sharpness float64) (decision
 	r := s.restoration(b)
 	t, err := s.try(ctx, r)
 	switch {
-	case !(t.sparser > plausible && t.undershoot < deep):
+	case !(t.sparser > plausible*sharpness && t.undershoot < deep):
 		return unexplained, t, err
 	case t.sparser < convincing || t.undershoot > shallow || sharpness > keen:
 		return cautious(r), t, err

@@ -127,7 +127,7 @@ func (s *survey) refine(ctx context.Context, b blur, level int, t temper) (blur,
 		}
 	}
 	if b.curve == halfway && level > 0 && (level <= 2 || extent(k) > 40) {
-		if lean := lean(beliefs, k); lean > 0.06 || lean < -0.08 {
+		if lean := lean(beliefs, k); lean > 0.06 || lean < -0.05 {
 			b.curve = curveOf(lean)
 		}
 	}
