@@ -76,6 +76,18 @@ func TestPhotosWithNoBlurToFindAreUnchanged(t *testing.T) {
 	}
 }
 
+func TestAGlowInFogIsNotTakenForBlur(t *testing.T) {
+	scene := raster.NewPlane(256, 256)
+	vec.Fill(scene.Pix, 0.3)
+	for y := 120; y < 130; y++ {
+		vec.Fill(scene.Row(y)[100:114], 1.5)
+	}
+	img := shoot([]raster.Plane{scene.Blur(5, nil)}, point(), raster.Linear, 0.002).blurred
+	if result := run(t, img, Options{}); result.Outcome != LeftAlone {
+		t.Error(result.Message)
+	}
+}
+
 func TestTrialTellsTheRightKernelFromAWrongOne(t *testing.T) {
 	right, wrong := hook(17), hook(17)
 	slices.Reverse(wrong.Pix)

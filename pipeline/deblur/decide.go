@@ -20,7 +20,7 @@ type decision struct {
 var (
 	noBlurGiven = decision{outcome: Sharp, message: "The kernel is one point, so the photo is unchanged."}
 	tooSmall    = decision{outcome: LeftAlone, message: "The photo or region is too small to show its blur, so the photo is unchanged."}
-	featureless = decision{outcome: LeftAlone, message: "The photo has no edges that show its blur, and is unchanged."}
+	featureless = decision{outcome: LeftAlone, message: "The photo has too few edges to show its blur, and is unchanged."}
 	unexplained = decision{outcome: LeftAlone, message: "No one blur explains the photo, so it is unchanged."}
 )
 
@@ -41,6 +41,12 @@ const (
 
 // longBlur is the size, in pixels, from which a steady search may have found only a part of the kernel.
 const longBlur = 64
+
+// The witnesses that a kernel needs. With fewer, it may be only the shape of one glow in a plain scene.
+const (
+	witnessesPerArea = 85 // for each square pixel of its thickness
+	ampleWitnesses   = 2000
+)
 
 // Undershoots, from a trial.
 const (
@@ -102,6 +108,8 @@ func (s *survey) judge(ctx context.Context, b blur, sharpness float64) (decision
 		return unexplained, trial{}, nil
 	case pixels < 5, pixels < 10 && sharpness > fair:
 		return s.sharp(), trial{}, nil
+	case s.witnesses() < min(witnessesPerArea*thickness*thickness, ampleWitnesses):
+		return featureless, trial{}, nil
 	}
 	r := s.restoration(b)
 	t, err := s.try(ctx, r)

@@ -33,3 +33,11 @@ func steepness(p raster.Plane, step image.Point, noise, span float64) float64 {
 	}
 	return max(total/float64(len(row)*(p.H-1))-6*variance*variance, 0)
 }
+
+// witnesses returns how many pixels of the quarter-size copy carry its gradient energy, in effect.
+func (s *survey) witnesses() float64 {
+	dx, dy := s.levels.octaves[2].Gradient(nil)
+	vec.SumSquares(dx.Pix, dx.Pix, dy.Pix)
+	total := vec.Sum(dx.Pix)
+	return total * total / (vec.Dot(dx.Pix, dx.Pix) + tiny)
+}
