@@ -67,6 +67,9 @@ var ErrSingular = errors.New("ica: the mixing matrix is singular")
 // The covariance that noise adds is measured and taken off, so that it does not bias the result.
 // Of start, it reads Mixing and, if set, Terms and Noise.
 func Refine(ctx context.Context, groups []Covariances, start Refinement, opts RefineOptions) (*Refinement, error) {
+	if err := checkRefine(groups, start, opts); err != nil {
+		return nil, err
+	}
 	fit := newRefiner(groups, start, opts)
 	for {
 		sums, err := fit.measure(ctx)

@@ -78,3 +78,30 @@ func TestUnmixingsInvertTheMixingAtEachPoint(t *testing.T) {
 		t.Errorf("equal columns gave %v", err)
 	}
 }
+
+func TestRefineRefusesWhatDoesNotFit(t *testing.T) {
+	type call struct {
+		groups []Covariances
+		start  Refinement
+		opts   RefineOptions
+	}
+	even := func(float64) float64 { return 0.5 }
+	for name, spoil := range map[string]func(*call){
+		"no stretches":   func(c *call) { c.groups = nil },
+		"no mixing":      func(c *call) { c.start.Mixing = nil },
+		"more sources":   func(c *call) { c.start.Mixing = mat.NewDense(2, 3, []float64{1, 0, 1, 0, 1, 1}) },
+		"more signals":   func(c *call) { c.start.Mixing = mat.NewDense(3, 1, []float64{1, 0, 1}) },
+		"a short column": func(c *call) { c.groups[0].Entries[3] = c.groups[0].Entries[3][:5] },
+		"a short weight": func(c *call) { c.groups[0].Weight = []float32{1} },
+		"no such basis":  func(c *call) { c.opts.Free = [][]int{{1}, nil} },
+		"few lists":      func(c *call) { c.opts.Free = [][]int{{0}} },
+		"no known noise": func(c *call) { c.opts.KnownNoise = true },
+		"endless steps":  func(c *call) { c.opts.Iterations = -1 },
+	} {
+		c := call{groups: swelling(0, even, even), start: Refinement{Mixing: mat.NewDense(2, 2, []float64{1, 0, 0, 1})}}
+		spoil(&c)
+		if _, err := Refine(t.Context(), c.groups, c.start, c.opts); err == nil {
+			t.Errorf("%s: no error", name)
+		}
+	}
+}

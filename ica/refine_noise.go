@@ -1,8 +1,6 @@
 package ica
 
 import (
-	"slices"
-
 	"imgsep/internal/vec"
 )
 
@@ -48,6 +46,5 @@ func noiseBound(group *Covariances) float64 {
 	// The reciprocal of the inverse's trace is within a factor n of the smallest eigenvalue,
 	// and that of a quiet stretch within a factor 2 of its noise.
 	vec.Reciprocal(quietest, quietest)
-	slices.Sort(quietest)
-	return max(float64(2*float32(n)*quietest[count/5]), 0)
+	return max(float64(2*float32(n)*vec.Quantile(quietest, 0.2)), 0)
 }

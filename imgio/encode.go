@@ -8,8 +8,6 @@ import (
 	"io"
 	"math"
 	"strings"
-
-	"imgsep/imgio/raster"
 )
 
 // DefaultQuality is the JPEG quality unless WriteOptions says otherwise.
@@ -72,7 +70,7 @@ func (f *File) Fits(format Format) error {
 		return errors.New("there is no image to write")
 	}
 	for _, m := range f.Pages {
-		if !whole(m) {
+		if !m.Valid() {
 			return errors.New("the image to write is empty, or its fields disagree")
 		}
 	}
@@ -86,13 +84,4 @@ func (f *File) Fits(format Format) error {
 		return fmt.Errorf("a jpeg file cannot hold %d x %d pixels: write png or tiff", m.Width, m.Height)
 	}
 	return nil
-}
-
-// whole reports whether the fields of m describe an image.
-func whole(m *raster.Image) bool {
-	if m == nil || min(m.Width, m.Height, m.Channels) < 1 || !(m.White > 0) {
-		return false
-	}
-	stored := map[raster.Depth]int{raster.Uint8: len(m.U8), raster.Uint16: len(m.U16), raster.Float32: len(m.F32)}
-	return stored[m.Depth] >= m.Width*m.Height*m.Channels && (m.Alpha == nil || whole(m.Alpha) && m.Alpha.Bounds() == m.Bounds())
 }

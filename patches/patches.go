@@ -7,7 +7,6 @@ package patches
 
 import (
 	"image"
-	"math"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -57,6 +56,7 @@ type Options struct {
 // Cut returns the patches of images of one size and number of channels, at every
 // scale from fine to coarse. A patch loses its mean by being taken as the
 // differences between its neighbouring pixels. Planes for the work come from arena.
+// Images under 9 pixels a side have no scales.
 func Cut(images []*raster.Image, opts Options, arena *raster.Arena) []Scale {
 	w, h := images[0].Width, images[0].Height
 	var scales []Scale
@@ -178,22 +178,40 @@ func (s *Scale) cutRow(planes []raster.Plane, y, channel int, frame image.Point,
 	}
 }
 
-// Energy returns each patch's variance, summed over the inputs.
-func (s *Scale) Energy() []float32 {
+// Weights returns the reciprocal of each patch's energy plus floor times the mean energy. Pooled by these
+// weights, a strong patch counts little more than a middling one, so that a faint layer shows.
+func (s *Scale) Weights(floor float64) []float32 {
 	n := len(s.Mean)
-	energy := make([]float32, s.Len())
+	weights := make([]float32, s.Len())
 	for i := range n {
-		vec.Add(energy, energy, s.Covariance[i*n+i])
+		vec.Add(weights, weights, s.Covariance[i*n+i])
 	}
-	return energy
+	vec.AddScalar(weights, weights, float32(floor*vec.Sum(weights)/float64(len(weights)))+1e-20)
+	vec.Reciprocal(weights, weights)
+	return weights
 }
 
-// Observations returns at most limit observation vectors, drawn evenly from the
-// scales, as a row-major matrix with a row for each input.
+// Count returns the number of patches in all scales.
+func Count(scales []Scale) int {
+	total := 0
+	for _, s := range scales {
+		total += s.Len()
+	}
+	return total
+}
+
+// Observations returns about limit or fewer observation vectors, drawn evenly from the
+// scales, as a row-major matrix with a row for each input. A limit of zero keeps all.
 func Observations(scales []Scale, limit int) (values []float64, count int) {
+	if len(scales) == 0 {
+		return nil, 0
+	}
 	for i := range scales[0].Observation {
 		for _, s := range scales {
-			step := int(math.Ceil(float64(s.Len()*len(scales)) / float64(limit)))
+			step := 1
+			if limit > 0 {
+				step = (s.Len()*len(scales) + limit - 1) / limit
+			}
 			for p := 0; p < s.Len(); p += step {
 				values = append(values, float64(s.Observation[i][p]))
 			}

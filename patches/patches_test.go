@@ -41,7 +41,7 @@ func TestRampsGiveTheirSlopesAtEveryScale(t *testing.T) {
 func TestSpoiltPixelsReachNoPatch(t *testing.T) {
 	spoilt := drawn(64, 64, func(x, y int) float32 { return map[bool]float32{true: 1}[x == 20 && y > 30] })
 	for _, s := range Cut([]*raster.Image{grey(spoilt)}, Options{Spoilt: []raster.Plane{spoilt}}, new(raster.Arena)) {
-		if slices.Max(s.Energy()) > 0 {
+		if slices.Max(s.Covariance[0]) > 0 {
 			t.Errorf("level %d holds the spoilt line", s.Level)
 		}
 	}
@@ -71,5 +71,17 @@ func TestEvenImageHasNoDetail(t *testing.T) {
 		if slices.Min(detail.Pix) != 0 || slices.Max(detail.Pix) != 0 {
 			t.Errorf("level %d has detail", level)
 		}
+	}
+}
+
+func TestObservationsOfNoPatchesOrWithNoLimit(t *testing.T) {
+	cut := func(side int) []Scale {
+		return Cut([]*raster.Image{raster.New(side, side, 1, raster.Uint8)}, Options{}, nil)
+	}
+	if _, count := Observations(cut(3), 100); count != 0 {
+		t.Errorf("a tiny image gave %d", count)
+	}
+	if _, count := Observations(cut(17), 0); count != 16 {
+		t.Errorf("no limit gave %d of 16", count)
 	}
 }

@@ -37,7 +37,7 @@ func (r *StackResult) Preview(j int) *raster.Image {
 			}
 		}
 	}
-	return stretch(&raster.Image{Width: brightest.W, Height: brightest.H, Channels: 1, Depth: raster.Float32, White: 1, F32: brightest.Pix}, raster.Uint8)
+	return stretch(brightest.Image(), raster.Uint8)
 }
 
 // FieldError says which image of a stack cannot be used, so that a caller can name its file.
@@ -70,7 +70,7 @@ func SeparateStack(ctx context.Context, fields [][]*raster.Image, opts Options) 
 }
 
 func separateChannels(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
-	result, err := separateFields(ctx, [][]*raster.Image{inputs}, opts)
+	result, err := SeparateStack(ctx, [][]*raster.Image{inputs}, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -126,9 +126,7 @@ func channelOptions(stack channels.Stack, opts Options) (channels.Options, error
 	if !stack.Stained {
 		known.Depth = cmp.Or(opts.Depth, raster.Float32)
 	}
-	if opts.Denoise != nil {
-		known.Denoise = *opts.Denoise
-	}
+	known.Denoise = opts.denoise(0)
 	if opts.From == nil {
 		return known, checkLayers(opts.Layers, known.Mixing, len(stack.Fields[0]), "channels")
 	}

@@ -47,7 +47,7 @@ func KernelFromImage(img *raster.Image) (raster.Plane, error) {
 	if max(img.Width, img.Height) > deblur.MaxKernel {
 		return raster.Plane{}, fmt.Errorf("the kernel is %dx%d; its sides can be at most %d pixels", img.Width, img.Height, deblur.MaxKernel)
 	}
-	k := raster.Mean(img.Planes(nil))
+	k := raster.Mean(img.Planes(nil), nil)
 	if img.Alpha != nil {
 		vec.Mul(k.Pix, k.Pix, img.Alpha.Planes(nil)[0].Pix)
 	}

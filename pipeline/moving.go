@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,14 +18,6 @@ type MovingModel struct {
 	Covered Area `json:"covered"`
 }
 
-// isBurst reports whether the inputs show two layers that move differently.
-func isBurst(ctx context.Context, inputs []*raster.Image) (bool, error) {
-	if len(inputs) < 2 || checkMoving(inputs, Options{}) != nil {
-		return false, nil //nolint:nilerr // what the mode refuses is no burst
-	}
-	return moving.IsBurst(ctx, inputs)
-}
-
 func separateMoving(ctx context.Context, inputs []*raster.Image, opts Options) (*Result, error) {
 	if err := checkMoving(inputs, opts); err != nil {
 		return nil, err
@@ -40,17 +31,12 @@ func separateMoving(ctx context.Context, inputs []*raster.Image, opts Options) (
 		}
 		return result, nil
 	}
-	settings := moving.Options{Denoise: 1, Depth: cmp.Or(opts.Depth, inputs[0].Depth)}
-	if opts.Denoise != nil {
-		settings.Denoise = *opts.Denoise
-	}
-	found, err := moving.Separate(ctx, inputs, settings)
+	found, err := moving.Separate(ctx, inputs, moving.Options{Denoise: opts.denoise(1), Depth: opts.Depth})
 	if err != nil {
 		return nil, err
 	}
-	area := found.Covered
 	result.Finding, result.Layers = found.Finding, found.Layers
-	result.Moving = &MovingModel{found.Model, Area{area.Min.X, area.Min.Y, area.Dx(), area.Dy()}}
+	result.Moving = &MovingModel{found.Model, areaOf(found.Covered)}
 	if found.Layers == nil {
 		return result, nil
 	}
@@ -60,10 +46,8 @@ func separateMoving(ctx context.Context, inputs []*raster.Image, opts Options) (
 			result.Notes = append(result.Notes, fmt.Sprintf("Input %d was left out: its layers could not be matched with those of the first.", i+1))
 		}
 	}
-	if opts.Crop && !area.Empty() {
-		for i, layer := range result.Layers {
-			result.Layers[i] = layer.Crop(area)
-		}
+	if opts.Crop {
+		crop(result.Layers, found.Covered)
 	}
 	return result, nil
 }
@@ -95,7 +79,7 @@ func checkMoving(inputs []*raster.Image, opts Options) error {
 	}
 	for i, m := range inputs {
 		if m.Channels != inputs[0].Channels {
-			return fmt.Errorf("input %d has %d channels and the first has %d: the shots of a burst must be alike", i+1, m.Channels, inputs[0].Channels)
+			return &InputError{i, fmt.Sprintf("has %d channels and the first has %d: the shots of a burst must be alike", m.Channels, inputs[0].Channels)}
 		}
 	}
 	return nil

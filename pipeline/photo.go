@@ -11,6 +11,7 @@ import (
 	"imgsep/internal/par"
 	"imgsep/pipeline/align"
 	"imgsep/pipeline/layers"
+	"imgsep/pipeline/moving"
 	"imgsep/pipeline/verdict"
 )
 
@@ -26,14 +27,6 @@ type PhotoModel struct {
 	// Signed lists, counted from 1, the layers that go below zero. Unless they are
 	// floats, they are written as one half plus half their light.
 	Signed []int `json:"signed,omitempty"`
-}
-
-// Area is a rectangle of pixels.
-type Area struct {
-	X      int `json:"x"`
-	Y      int `json:"y"`
-	Width  int `json:"width"`
-	Height int `json:"height"`
 }
 
 var loneShot = verdict.Finding{
@@ -85,27 +78,21 @@ func separatePhotos(ctx context.Context, inputs []*raster.Image, opts Options) (
 		return result, nil
 	}
 
-	how := layers.RenderOptions{Denoise: 1, Depth: opts.Depth}
-	if opts.Denoise != nil {
-		how.Denoise = *opts.Denoise
-	}
-	rendered, err := layers.Render(ctx, shots, fit.Model, how)
+	rendered, err := layers.Render(ctx, shots, fit.Model, layers.RenderOptions{Denoise: opts.denoise(1), Depth: opts.Depth})
 	if err != nil {
 		return nil, err
 	}
 	result.Layers, result.Mixing, result.Scatter = rendered.Layers, fit.Model.Mixing, fit.Scatter
 	result.Photo = &PhotoModel{
 		Model: *fit.Model, Motion: motions, Noise: rendered.Noise,
-		Covered: Area{covered.Min.X, covered.Min.Y, covered.Dx(), covered.Dy()},
+		Covered: areaOf(covered),
 	}
 	for _, j := range rendered.Signed {
 		result.Photo.Signed = append(result.Photo.Signed, j+1)
 		result.Notes = append(result.Notes, fmt.Sprintf("Layer %d darkens as well as brightens, so mid-grey stands for zero in it.", j+1))
 	}
-	if opts.Crop && !covered.Empty() && covered != inputs[0].Bounds() {
-		for j, layer := range result.Layers {
-			result.Layers[j] = layer.Crop(covered)
-		}
+	if opts.Crop {
+		crop(result.Layers, covered)
 	}
 	return result, nil
 }
@@ -125,23 +112,6 @@ func knownPhotoMixing(inputs int, opts Options) (layers.Options, error) {
 		}
 	}
 	return known, checkLayers(opts.Layers, known.Mixing, inputs, "inputs")
-}
-
-// checkLayers reports why a number of layers or a known mixing, either of which may be absent, does not suit so many mixtures.
-func checkLayers(count int, mixing [][]float64, mixtures int, called string) error {
-	if count > mixtures {
-		return fmt.Errorf("%d %s cannot give %d layers: each layer needs one of its own", mixtures, called, count)
-	}
-	if mixing == nil {
-		return nil
-	}
-	if err := layers.CheckMixing(mixing, mixtures); err != nil {
-		return err
-	}
-	if count > 0 && count != len(mixing[0]) {
-		return fmt.Errorf("the given mixing has %d layers, not %d", len(mixing[0]), count)
-	}
-	return nil
 }
 
 // withSameChannels returns the inputs, all in grey if any is.
@@ -172,7 +142,7 @@ func separateIfBurst(ctx context.Context, inputs []*raster.Image, opts Options) 
 	if opts.Mode != "" || checkMoving(inputs, opts) != nil {
 		return nil, nil //nolint:nilerr // options that the moving mode refuses ask for the photo mode
 	}
-	if burst, err := isBurst(ctx, inputs); !burst {
+	if burst, err := moving.IsBurst(ctx, inputs); !burst {
 		return nil, err
 	}
 	result, err := separateMoving(ctx, inputs, opts)

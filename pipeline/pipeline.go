@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -103,7 +104,7 @@ func Separate(ctx context.Context, inputs []*raster.Image, opts Options) (*Resul
 	case Page:
 		method = separatePage
 	case Channels, Stain:
-		method = separateChannels
+		return separateChannels(ctx, inputs, opts)
 	case Moving:
 		method = separateMoving
 	default:
@@ -117,7 +118,10 @@ func Separate(ctx context.Context, inputs []*raster.Image, opts Options) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	return result, finish(ctx, result, opts, depth)
+	if err := finish(ctx, result, opts, depth); err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 func (o *Options) check() error {
@@ -126,10 +130,20 @@ func (o *Options) check() error {
 		return fmt.Errorf("the number of layers is %d", o.Layers)
 	case o.Denoise != nil && !(*o.Denoise >= 0 && *o.Denoise <= 100):
 		return fmt.Errorf("denoise is %g, and must be from 0 to 100", *o.Denoise)
+	case !slices.Contains([]raster.Depth{0, raster.Uint8, raster.Uint16, raster.Float32}, o.Depth):
+		return fmt.Errorf("the depth is %d, and must be 8, 16 or 32", o.Depth)
 	case o.Matrix != nil && o.From != nil:
 		return errors.New("give a matrix or an earlier result, not both")
 	}
 	return nil
+}
+
+// denoise returns the strength of denoising, given the mode's default.
+func (o *Options) denoise(usual float64) float64 {
+	if o.Denoise == nil {
+		return usual
+	}
+	return *o.Denoise
 }
 
 func checkInputs(inputs []*raster.Image) error {
@@ -149,8 +163,28 @@ func faultOf(m *raster.Image) string {
 	if m == nil || min(m.Width, m.Height, m.Channels) < 1 {
 		return "is empty"
 	}
+	if !m.Valid() {
+		return "has a depth, white or alpha that does not fit its samples"
+	}
 	if total := vec.Sum(m.F32); math.IsNaN(total) || math.IsInf(total, 0) {
 		return "holds values that are not finite numbers"
 	}
 	return ""
+}
+
+// checkLayers reports why a number of layers or a known mixing, either of which may be absent, does not suit so many mixtures.
+func checkLayers(count int, mixing [][]float64, mixtures int, called string) error {
+	if count > mixtures {
+		return fmt.Errorf("%d %s cannot give %d layers: each layer needs one of its own", mixtures, called, count)
+	}
+	if mixing == nil {
+		return nil
+	}
+	if err := layers.CheckMixing(mixing, mixtures); err != nil {
+		return err
+	}
+	if count > 0 && count != len(mixing[0]) {
+		return fmt.Errorf("the given mixing has %d layers, not %d", len(mixing[0]), count)
+	}
+	return nil
 }

@@ -1,10 +1,13 @@
 package raster
 
 // Channel returns channel c of m as a grey image that shares its samples.
-func (m *Image) Channel(c int) *Image {
+func (m *Image) Channel(c int) *Image { return m.Slice(c, c+1) }
+
+// Slice returns the channels of m from first up to end, as an image that shares their samples and the alpha.
+func (m *Image) Slice(first, end int) *Image {
 	view := *m
-	view.Channels, view.Bands = 1, false
-	from, to := m.Offset(c, 0, 0), m.Offset(c+1, 0, 0)
+	view.Channels, view.Bands = end-first, m.Bands && end-first > 1
+	from, to := m.Offset(first, 0, 0), m.Offset(end, 0, 0)
 	switch m.Depth {
 	case Uint8:
 		view.U8 = m.U8[from:to:to]

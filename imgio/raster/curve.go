@@ -45,9 +45,6 @@ func (c Curve) Encode(light float64) float64 {
 	return math.Copysign(math.Pow(math.Abs(light), 1/c.Gamma)*(1+c.Offset)-c.Offset, light)
 }
 
-// toneSteps is the number of intervals in a Tone's tables.
-const toneSteps = 1 << 12
-
 // byteSteps is fine enough that a step moves an 8-bit value by under 0.04.
 const byteSteps = 1 << 14
 
@@ -56,8 +53,8 @@ const byteSteps = 1 << 14
 type Tone struct {
 	curve      Curve
 	byteLight  [256]float32
-	decoding   func() *[toneSteps + 2]float32
-	encoding   func() *[toneSteps + 2]float32
+	decoding   func() *vec.Table
+	encoding   func() *vec.Table
 	lightBytes func() *[byteSteps]uint8
 }
 
@@ -70,9 +67,9 @@ func (c Curve) Tone() *Tone {
 	for i := range t.byteLight {
 		t.byteLight[i] = float32(c.Decode(float64(i) / 255))
 	}
-	t.decoding = sync.OnceValue(func() *[toneSteps + 2]float32 { return tabulate(c.Decode) })
-	t.encoding = sync.OnceValue(func() *[toneSteps + 2]float32 {
-		return tabulate(func(root float64) float64 { return c.Encode(root * root) })
+	t.decoding = sync.OnceValue(func() *vec.Table { return vec.Tabulate(c.Decode) })
+	t.encoding = sync.OnceValue(func() *vec.Table {
+		return vec.Tabulate(func(root float64) float64 { return c.Encode(root * root) })
 	})
 	t.lightBytes = sync.OnceValue(func() *[byteSteps]uint8 {
 		var table [byteSteps]uint8
@@ -88,20 +85,6 @@ func (c Curve) Tone() *Tone {
 	return t
 }
 
-func tabulate(f func(float64) float64) *[toneSteps + 2]float32 {
-	var table [toneSteps + 2]float32
-	for i := range table {
-		table[i] = float32(f(float64(i) / toneSteps))
-	}
-	return &table
-}
-
-func interpolate(table *[toneSteps + 2]float32, v float32) float32 {
-	at := v * toneSteps
-	i := int(at)
-	return table[i] + (at-float32(i))*(table[i+1]-table[i])
-}
-
 // Decode turns encoded values into light, in place.
 func (t *Tone) Decode(row []float32) {
 	if t == nil {
@@ -110,7 +93,7 @@ func (t *Tone) Decode(row []float32) {
 	table := t.decoding()
 	for i, v := range row {
 		if v >= 0 && v <= 1 {
-			row[i] = interpolate(table, v)
+			row[i] = table.At(v)
 		} else {
 			row[i] = float32(t.curve.Decode(float64(v)))
 		}
@@ -125,7 +108,7 @@ func (t *Tone) Encode(row []float32) {
 	table := t.encoding()
 	for i, v := range row {
 		if v >= 0 && v <= 1 {
-			row[i] = interpolate(table, float32(math.Sqrt(float64(v))))
+			row[i] = table.At(float32(math.Sqrt(float64(v))))
 		} else {
 			row[i] = float32(t.curve.Encode(float64(v)))
 		}

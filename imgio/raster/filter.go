@@ -9,7 +9,8 @@ import (
 // Gaussian returns the taps of a Gaussian from its middle outwards to radius, with a total of 1.
 func Gaussian(sigma float64, radius int) []float32 {
 	taps := make([]float32, radius+1)
-	for i := range taps {
+	taps[0] = 1
+	for i := 1; i <= radius; i++ {
 		taps[i] = float32(math.Exp(-float64(i*i) / (2 * sigma * sigma)))
 	}
 	vec.Scale(taps, taps, float32(1/(2*vec.Sum(taps)-1)))

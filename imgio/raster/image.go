@@ -156,15 +156,21 @@ func (m *Image) Crop(area image.Rectangle) *Image {
 	return out
 }
 
-// Tiles cuts area into nearly equal rectangles of at most width by height, in reading order.
-func Tiles(area image.Rectangle, width, height int) []image.Rectangle {
-	across, down := (area.Dx()+width-1)/width, (area.Dy()+height-1)/height
-	tiles := make([]image.Rectangle, 0, across*down)
-	for j := range down {
-		for i := range across {
-			tile := image.Rect(i*area.Dx()/across, j*area.Dy()/down, (i+1)*area.Dx()/across, (j+1)*area.Dy()/down)
-			tiles = append(tiles, tile.Add(area.Min))
-		}
+// InUnitsOf returns m, sharing its samples, such that equal stored values of m and like read the same.
+// It matters only between floats, whose White is no part of the measurement.
+func (m *Image) InUnitsOf(like *Image) *Image {
+	view := *m
+	if m.Depth == Float32 && like.Depth == Float32 {
+		view.White = like.White
 	}
-	return tiles
+	return &view
+}
+
+// Valid reports whether the fields of m describe an image with at least one sample. A nil Image is not valid.
+func (m *Image) Valid() bool {
+	if m == nil || min(m.Width, m.Height, m.Channels) < 1 || !(m.White > 0) {
+		return false
+	}
+	stored := map[Depth]int{Uint8: len(m.U8), Uint16: len(m.U16), Float32: len(m.F32)}
+	return stored[m.Depth] >= m.Width*m.Height*m.Channels && (m.Alpha == nil || m.Alpha.Valid() && m.Alpha.Bounds() == m.Bounds())
 }

@@ -22,8 +22,8 @@ func TestMeansAgreeWithTheChannels(t *testing.T) {
 		m := raster.FromPlanes(planes, rapid.SampledFrom([]raster.Depth{raster.Uint8, raster.Uint16, raster.Float32}).Draw(t, "depth"), nil)
 		moved := raster.Mapping{H: turned(2, 1, 3, 4)}
 		for name, pair := range map[string][2]raster.Plane{
-			"ReduceMean": {m.ReduceMean(k), raster.Mean(m.Reduce(k, nil))},
-			"WarpMean":   {moved.WarpMean(m, m.Bounds(), nil), raster.Mean(m.Planes(nil)).Warp(moved, m.Bounds(), nil)},
+			"ReduceMean": {m.ReduceMean(k), raster.Mean(m.Reduce(k, nil), nil)},
+			"WarpMean":   {moved.WarpMean(m, m.Bounds(), nil), raster.Mean(m.Planes(nil), nil).Warp(moved, m.Bounds(), nil)},
 		} {
 			for i, want := range pair[1].Pix {
 				if got := pair[0].Pix[i]; math.Abs(float64(got-want)) > 1e-5 {

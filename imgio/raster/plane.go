@@ -17,6 +17,9 @@ type Plane struct {
 // NewPlane returns a plane of zeros.
 func NewPlane(w, h int) Plane { return Plane{w, h, make([]float32, w*h)} }
 
+// NewPlanes returns n planes of zeros.
+func NewPlanes(n, w, h int) []Plane { return (*Arena)(nil).Planes(n, w, h) }
+
 // Row returns row y, sharing its samples.
 func (p Plane) Row(y int) []float32 { return p.Pix[y*p.W : (y+1)*p.W] }
 
@@ -44,52 +47,17 @@ func (p Plane) fillClamped(at image.Point, w, h int, read func(row []float32, x,
 	}
 }
 
-// Mean returns the mean of planes of one size: the grey version of a colour image.
-func Mean(planes []Plane) Plane {
-	mean := NewPlane(planes[0].W, planes[0].H)
+// Mean returns the mean of planes of one size, on a plane from arena: the grey version of a colour image.
+func Mean(planes []Plane, arena *Arena) Plane {
+	mean := arena.Plane(planes[0].W, planes[0].H)
+	clear(mean.Pix)
 	for _, p := range planes {
 		vec.AddScaled(mean.Pix, 1/float32(len(planes)), p.Pix)
 	}
 	return mean
 }
 
-// Arena lends planes to one worker and takes them all back at once, so that
-// work on a tile allocates nothing. The zero Arena is ready; a nil one allocates.
-type Arena struct {
-	buffers [][]float32
-	lent    int
-}
-
-// Plane lends a plane whose samples are arbitrary.
-func (a *Arena) Plane(w, h int) Plane {
-	if a == nil {
-		return NewPlane(w, h)
-	}
-	if a.lent == len(a.buffers) {
-		a.buffers = append(a.buffers, nil)
-	}
-	buffer := slices.Grow(a.buffers[a.lent][:0], w*h)[:w*h]
-	a.buffers[a.lent] = buffer
-	a.lent++
-	return Plane{w, h, buffer}
-}
-
-// Planes lends n planes.
-func (a *Arena) Planes(n, w, h int) []Plane {
-	planes := make([]Plane, n)
-	for i := range planes {
-		planes[i] = a.Plane(w, h)
-	}
-	return planes
-}
-
-// Scope returns a function that takes back every plane lent from now on:
-//
-//	defer arena.Scope()()
-func (a *Arena) Scope() func() {
-	if a == nil {
-		return func() {}
-	}
-	lent := a.lent
-	return func() { a.lent = lent }
+// Image returns p as a grey float image that shares its samples.
+func (p Plane) Image() *Image {
+	return &Image{Width: p.W, Height: p.H, Channels: 1, Depth: Float32, White: 1, F32: p.Pix}
 }

@@ -9,7 +9,7 @@ import (
 // before they are averaged. Pixels that fill no block are left out, and k must fit in m.
 // Sample i of the result is centred on pixel k*i + (k-1)/2.
 func (m *Image) Reduce(k int, tone *Tone) []Plane {
-	planes := (*Arena)(nil).Planes(m.Channels, m.Width/k, m.Height/k)
+	planes := NewPlanes(m.Channels, m.Width/k, m.Height/k)
 	par.Spans(m.Height/k, max(64/k, 1), func(lo, hi int) {
 		row, sum := make([]float32, m.Width), make([]float32, m.Width)
 		for c, p := range planes {

@@ -26,12 +26,20 @@ func (p Plane) Enlarge(dst Plane, at image.Point, k int, arena *Arena) {
 
 // Sample returns p at x,y, interpolated linearly. Beyond p its edge repeats.
 func (p Plane) Sample(x, y float64) float32 {
-	x, y = min(max(x, 0), float64(p.W-1)), min(max(y, 0), float64(p.H-1))
+	x, y = limited(x, p.W-1), limited(y, p.H-1)
 	i, j := int(x), int(y)
 	right, s, t := min(i+1, p.W-1), float32(x-float64(i)), float32(y-float64(j))
 	upper, lower := p.Row(j), p.Row(min(j+1, p.H-1))
 	a, b := upper[i]+s*(upper[right]-upper[i]), lower[i]+s*(lower[right]-lower[i])
 	return a + t*(b-a)
+}
+
+// limited returns the nearest place from 0 to last, also for one that is not a number.
+func limited(place float64, last int) float64 {
+	if place > 0 {
+		return min(place, float64(last))
+	}
+	return 0
 }
 
 // axis places output sample i at first + i*step of the source.

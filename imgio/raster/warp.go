@@ -8,68 +8,9 @@ import (
 	"imgsep/internal/vec"
 )
 
-// Field is a smooth displacement in pixels, known on a grid and linear between its nodes.
-// Node i,j lies at pixel Origin + Step*i, Origin + Step*j. Beyond the grid its edge repeats.
-type Field struct {
-	Origin, Step float64
-	DX, DY       Plane
-}
-
-// At returns the displacement of pixel x,y. A nil Field displaces nothing.
-func (f *Field) At(x, y float64) (dx, dy float64) {
-	if f == nil {
-		return 0, 0
-	}
-	i, j := (x-f.Origin)/f.Step, (y-f.Origin)/f.Step
-	return float64(f.DX.Sample(i, j)), float64(f.DY.Sample(i, j))
-}
-
-// tile returns the displacement of every pixel of area.
-func (f *Field) tile(area image.Rectangle, arena *Arena) (dx, dy Plane) {
-	across := axis{(float64(area.Min.X) - f.Origin) / f.Step, 1 / f.Step}
-	down := axis{(float64(area.Min.Y) - f.Origin) / f.Step, 1 / f.Step}
-	dx, dy = arena.Plane(area.Dx(), area.Dy()), arena.Plane(area.Dx(), area.Dy())
-	f.DX.resample(dx, across, down, arena)
-	f.DY.resample(dy, across, down, arena)
-	return dx, dy
-}
-
-// Mapping takes pixel p of the fixed frame to H(p + Local(p)) in another. Local may be nil.
-type Mapping struct {
-	H     Homography
-	Local *Field
-}
-
-// Apply returns the place of x,y.
-func (m Mapping) Apply(x, y float64) (u, v float64) {
-	dx, dy := m.Local.At(x, y)
-	return m.H.Apply(x+dx, y+dy)
-}
-
-// Reduced returns m for the copies that Reduce(k) makes of both frames.
-func (m Mapping) Reduced(k int) Mapping { return m.scaled(1 / float64(k)) }
-
-// Enlarged is the inverse of Reduced.
-func (m Mapping) Enlarged(k int) Mapping { return m.scaled(float64(k)) }
-
-func (m Mapping) scaled(s float64) Mapping {
-	m.H = m.H.scaled(s)
-	if f := m.Local; f != nil {
-		m.Local = &Field{f.Origin*s + (s-1)/2, f.Step * s, f.DX.Clone(), f.DY.Clone()}
-		vec.Scale(m.Local.DX.Pix, f.DX.Pix, float32(s))
-		vec.Scale(m.Local.DY.Pix, f.DY.Pix, float32(s))
-	}
-	return m
-}
-
-// Warp fills dst, a plane for each channel, with src as seen from the fixed frame of h: the tile
+// Warp fills dst, a plane for each channel, with src as seen from the fixed frame of m: the tile
 // whose corner is at. Samples are decoded by tone and then interpolated, about as sharply as by
 // Lanczos-4, so they may overshoot. Beyond src its edge repeats. Wide tiles are the fastest.
-func Warp(dst []Plane, at image.Point, src *Image, h Homography, tone *Tone, arena *Arena) {
-	Mapping{H: h}.Warp(dst, at, src, tone, arena)
-}
-
-// Warp is the function Warp for a mapping.
 func (m Mapping) Warp(dst []Plane, at image.Point, src *Image, tone *Tone, arena *Arena) {
 	m.warp(dst, at, src.Bounds(), func(p Plane, c int, at image.Point) { src.Read(p, c, at, tone) }, arena)
 }
@@ -208,11 +149,6 @@ func newRamp(n int, arena *Arena) []float32 {
 		ramp[i] = float32(i)
 	}
 	return ramp
-}
-
-// Image returns p as a grey float image that shares its samples.
-func (p Plane) Image() *Image {
-	return &Image{Width: p.W, Height: p.H, Channels: 1, Depth: Float32, White: 1, F32: p.Pix}
 }
 
 // Places returns the place of every pixel of area, on planes from arena.

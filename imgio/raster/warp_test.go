@@ -72,7 +72,7 @@ func TestWarpCopiesWholeShiftsAndDecodes(t *testing.T) {
 	img := raster.FromPlanes([]raster.Plane{drawn(30, 20, waves)}, raster.Uint8, nil)
 	tone := raster.SRGB.Tone()
 	got := []raster.Plane{raster.NewPlane(8, 8)}
-	raster.Warp(got, image.Pt(4, 5), img, raster.Translation(2, -1), tone, nil)
+	raster.Mapping{H: raster.Translation(2, -1)}.Warp(got, image.Pt(4, 5), img, tone, nil)
 	if want := img.Planes(tone)[0].At(9, 6); got[0].At(3, 2) != want {
 		t.Errorf("got %v, want %v", got[0].At(3, 2), want)
 	}
@@ -134,7 +134,7 @@ func BenchmarkWarp12MP(b *testing.B) {
 	for b.Loop() {
 		for _, tile := range raster.Tiles(src.Bounds(), 512, 128) {
 			done := arena.Scope()
-			raster.Warp(arena.Planes(3, tile.Dx(), tile.Dy()), tile.Min, src, turned(0.5, 1.005, 900, 700), tone, &arena)
+			raster.Mapping{H: turned(0.5, 1.005, 900, 700)}.Warp(arena.Planes(3, tile.Dx(), tile.Dy()), tile.Min, src, tone, &arena)
 			done()
 		}
 	}

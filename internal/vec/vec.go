@@ -126,3 +126,14 @@ func Dot(a, b []float32) float64 {
 	}
 	return total
 }
+
+// SumSquares sets dst = a*a + b*b.
+func SumSquares(dst, a, b []float32) { f32.AbsSqComplex(dst, a, b) }
+
+// PlusScaledPair sets dst = base + s*(a + b).
+func PlusScaledPair(dst, base []float32, s float32, a, b []float32) {
+	f32.PairSumScaleAdd(dst, base, a, b, s)
+}
+
+// Padded rounds a length up to whole vectors. Kernels finish a ragged end one value at a time.
+func Padded(n int) int { return (n + 15) &^ 15 }

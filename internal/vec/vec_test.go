@@ -94,3 +94,16 @@ func TestMatricesTimesTheirInversesAreIdentities(t *testing.T) {
 		t.Errorf("off by %v", worst)
 	}
 }
+
+func TestPlusScaledPair(t *testing.T) {
+	ramp, got := make([]float32, 21), make([]float32, 19)
+	for i := range ramp {
+		ramp[i] = float32(i)
+	}
+	PlusScaledPair(got, ramp[1:], 2, ramp, ramp[2:])
+	for i, v := range got {
+		if want := float32(5 * (i + 1)); v != want {
+			t.Errorf("value %d is %v, want %v", i, v, want)
+		}
+	}
+}

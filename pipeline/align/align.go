@@ -43,7 +43,7 @@ type Motion struct {
 	Covered image.Rectangle
 }
 
-// Register finds the motion from fixed to moving. Transparent pixels are ignored.
+// Register finds the motion from fixed to moving. Transparent pixels are ignored, and floats may have any scale and sign.
 func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (Motion, error) {
 	p := newPair(fixed, moving, opts.Sparse)
 	guesses := sizeGuesses(fixed.Bounds(), moving.Bounds())
@@ -81,11 +81,6 @@ func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (M
 		}
 	}
 	return p.motion(best.Mapping, true, best.match), nil
-}
-
-// RegisterPlanes is Register for planes, whose values may have any scale and sign.
-func RegisterPlanes(ctx context.Context, fixed, moving raster.Plane, opts Options) (Motion, error) {
-	return Register(ctx, fixed.Image(), moving.Image(), opts)
 }
 
 // sizeGuesses returns the likely motions between frames: one resized to the other, or cropped from it.

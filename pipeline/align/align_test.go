@@ -7,6 +7,7 @@ import (
 	"image"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"imgsep/imgio"
@@ -194,5 +195,19 @@ func BenchmarkRegister(b *testing.B) {
 				register(b, fixed, moving, align.Options{})
 			}
 		})
+	}
+}
+
+func TestSearchAlongAStripNeedsLittleMemory(t *testing.T) {
+	strip := image.Rect(0, 0, 40, 3000)
+	fixed, other := shoot(photo(t, "sumac", strip), still, strip, 1), shoot(raster.NewPlane(40, 3000), still, strip, 2)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	if _, err := align.Register(t.Context(), fixed, other, align.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	runtime.ReadMemStats(&after)
+	if megabytes := (after.TotalAlloc - before.TotalAlloc) >> 20; megabytes > 100 {
+		t.Errorf("it allocated %d MB", megabytes)
 	}
 }

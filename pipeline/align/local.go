@@ -12,7 +12,7 @@ func (l *level) bend(m raster.Mapping, stiffness float64) raster.Mapping {
 	grid, k := l.grid(l.k), float64(l.k)
 	for range rounds {
 		l.measure(m)
-		sums := (*raster.Arena)(nil).Planes(5, grid.Dx(), grid.Dy())
+		sums := raster.NewPlanes(5, grid.Dx(), grid.Dy())
 		for i := range l.cells {
 			c := &l.cells[i]
 			if !c.seen {

@@ -118,7 +118,8 @@ type candidate struct {
 func (b *ballot) similarities() []candidate {
 	const step, turns, scales = 0.03, 3, 2
 	side := 2*b.reach + 1
-	pad := int(step*(turns+scales)*b.pixels) + 2
+	// At the ends of a long strip a turn moves a tile past all its scores, and past their blur.
+	pad := min(int(step*(turns+scales)*b.pixels)+2, side+4)
 	wide := make([]raster.Plane, len(b.tiles))
 	for i, t := range b.tiles {
 		wide[i] = raster.NewPlane(side+2*pad, side+2*pad+1)
@@ -135,7 +136,9 @@ func (b *ballot) similarities() []candidate {
 			clear(total.Pix)
 			for i, t := range b.tiles {
 				dx, dy := c.at(t.x*b.pixels, t.y*b.pixels)
-				vec.Add(total.Pix, total.Pix, wide[i].Pix[(pad+int(math.Round(dy)))*total.W+pad+int(math.Round(dx)):])
+				if x, y := int(math.Round(dx)), int(math.Round(dy)); max(x, -x, y, -y) <= pad {
+					vec.Add(total.Pix, total.Pix, wide[i].Pix[(pad+y)*total.W+pad+x:])
+				}
 			}
 			for y := range side {
 				clear(total.Row(y)[side:])

@@ -17,6 +17,7 @@ import (
 	"imgsep/ica"
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
+	"imgsep/patches"
 	"imgsep/pipeline/layers"
 	"imgsep/pipeline/verdict"
 )
@@ -95,7 +96,7 @@ func Separate(ctx context.Context, s Stack, opts Options) (*Result, error) {
 
 // fitBlind returns the mixing of the stored values, or nil if there is none to find.
 func (o *observations) fitBlind(ctx context.Context, count int, model *Model) (*mat.Dense, verdict.Finding, error) {
-	if o.count() < leastPatches*len(o.units) {
+	if patches.Count(o.scales) < leastPatches*len(o.units) {
 		return nil, tooSmall, nil
 	}
 	shown := o.countDyes()

@@ -88,7 +88,7 @@ func TestControlsCalibrateAFieldWithoutBackground(t *testing.T) {
 	s, mixing := newSpecimen(4, 192), neighbours(3)
 	var controls Stack
 	for j := range 3 {
-		dyes := (*raster.Arena)(nil).Planes(3, s.side, s.side)
+		dyes := raster.NewPlanes(3, s.side, s.side)
 		dyes[j] = s.crowded(1, 1000)[0]
 		controls.Fields = append(controls.Fields, s.shoot(mixing, dyes))
 	}

@@ -12,10 +12,7 @@ import (
 // directions returns the principal axes of one scale's patches, strongest first, and their variances as multiples of the noise's.
 func (o *observations) directions(s int) (variances []float64, axes *mat.Dense) {
 	scale, n := o.scales[s], len(o.units)
-	// A strong patch counts little more than a middling one, so that a faint layer shows.
-	weight := scale.Energy()
-	vec.AddScalar(weight, weight, float32(vec.Sum(weight)/float64(len(weight)))+1e-20)
-	vec.Reciprocal(weight, weight)
+	weight := scale.Weights(1)
 	noise := make([]float64, n)
 	for c, shape := range o.groups[s].NoiseShape {
 		noise[c] = math.Sqrt(whiteNoise(scale) * vec.Dot(weight, shape))

@@ -27,16 +27,9 @@ func Untint(m *raster.Image) *raster.Image {
 	} else if m.Channels != 3 || m.Bands {
 		return nil
 	}
-	var products [3][3]float64
-	colours := (*raster.Arena)(nil).Planes(3, m.Width, 1)
-	for y := 0; y < m.Height; y += m.Height/rows + 1 {
-		for c, p := range colours {
-			m.ReadRow(p.Pix, c, 0, y, nil)
-			vec.AddScalar(p.Pix, p.Pix, -float32(vec.Sum(p.Pix))/float32(m.Width))
-		}
-		for e := range 9 {
-			products[e/3][e%3] += vec.Dot(colours[e/3].Pix, colours[e%3].Pix)
-		}
+	products := colourProducts(m, m.Height/rows+1)
+	if products == [3][3]float64{} { // a few spots on black may lie between those rows
+		products = colourProducts(m, 1)
 	}
 	top := 0
 	for c := range products {
@@ -51,4 +44,19 @@ func Untint(m *raster.Image) *raster.Image {
 		}
 	}
 	return m.Channel(top)
+}
+
+// colourProducts returns the sums of the products of the colours, less their means, in rows that are step apart.
+func colourProducts(m *raster.Image, step int) (products [3][3]float64) {
+	colours := raster.NewPlanes(3, m.Width, 1)
+	for y := 0; y < m.Height; y += step {
+		for c, p := range colours {
+			m.ReadRow(p.Pix, c, 0, y, nil)
+			vec.AddScalar(p.Pix, p.Pix, -float32(vec.Sum(p.Pix))/float32(m.Width))
+		}
+		for e := range 9 {
+			products[e/3][e%3] += vec.Dot(colours[e/3].Pix, colours[e%3].Pix)
+		}
+	}
+	return products
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"imgsep/internal/vec"
+	"imgsep/patches"
 	"imgsep/pipeline/verdict"
 )
 
@@ -38,22 +39,18 @@ func tooAlike(count int, model *Model) verdict.Finding {
 	if model.stained() {
 		advice = "Check that the image is in colour, and ask for one layer if it has one stain."
 	}
-	return verdict.Finding{Verdict: verdict.Inseparable, Reason: fmt.Sprintf("The channels are too alike to give %d layers.", count), Advice: advice}
-}
-
-func doubtful(reason, advice string) verdict.Finding {
-	return verdict.Finding{Verdict: verdict.Doubtful, Reason: reason, Advice: advice}
+	return verdict.Refuse(fmt.Sprintf("The channels are too alike to give %d layers.", count), advice)
 }
 
 // judgeFit says how far a mixing of the observations can be trusted, when they show so many layers.
 func (o *observations) judgeFit(mixing *mat.Dense, shown int, model *Model) verdict.Finding {
 	switch _, count := mixing.Dims(); {
 	case count > shown:
-		return doubtful(fmt.Sprintf("Of the %d layers, only %d can be told from noise, so the rest are guesses.", count, shown), "Ask for fewer layers, or calibrate on a brighter field.")
+		return verdict.Doubt(fmt.Sprintf("Of the %d layers, only %d can be told from noise, so the rest are guesses.", count, shown), "Ask for fewer layers, or calibrate on a brighter field.")
 	case !model.Inked && o.negativeShare(mixing) > clearlyNegative:
-		return doubtful("A layer goes far below zero, so too much was taken from it: two layers may lie in the same structures.", useControls)
+		return verdict.Doubt("A layer goes far below zero, so too much was taken from it: two layers may lie in the same structures.", useControls)
 	case count < shown && !model.Inked && !model.stained() && o.unexplainedShare(mixing) > mostUnexplained:
-		return doubtful(fmt.Sprintf("The channels hold %d layers, so the %d asked for are mixtures of them.", shown, count), "Leave out the number of layers.")
+		return verdict.Doubt(fmt.Sprintf("The channels hold %d layers, so the %d asked for are mixtures of them.", shown, count), "Leave out the number of layers.")
 	}
 	return separated
 }
@@ -63,11 +60,11 @@ func (o *observations) judgeGiven(stored *mat.Dense, model *Model) verdict.Findi
 	const advice = "Check that its rows are in the order of the channels and that the settings were the same, or leave it out to have it estimated."
 	mixing := o.observed(stored)
 	switch {
-	case o.count() < leastPatches*len(o.units):
+	case patches.Count(o.scales) < leastPatches*len(o.units):
 	case !model.Inked && o.negativeShare(mixing) > clearlyNegative:
-		return doubtful("The given mixing takes a layer far below zero.", advice)
+		return verdict.Doubt("The given mixing takes a layer far below zero.", advice)
 	case o.unexplainedShare(mixing) > mostUnexplained:
-		return doubtful("The channels hold detail that belongs to none of the given mixing's layers.", advice)
+		return verdict.Doubt("The channels hold detail that belongs to none of the given mixing's layers.", advice)
 	}
 	return separated
 }

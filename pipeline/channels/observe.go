@@ -126,15 +126,6 @@ func (o *observations) emptiness(m *sample, detectors []detector) *raster.Image 
 // whiteNoise returns the variance that pixels with noise of variance 1 give a patch: two differences of two means each.
 func whiteNoise(scale patches.Scale) float64 { return 4 / float64(int(1)<<(2*scale.Level)) }
 
-// count returns the number of patches.
-func (o *observations) count() int {
-	total := 0
-	for _, scale := range o.scales {
-		total += scale.Len()
-	}
-	return total
-}
-
 // stored returns a mixing of the observations as one of the stored values, with each column's largest entry 1.
 func (o *observations) stored(mixing *mat.Dense) *mat.Dense {
 	r := ica.Refinement{Mixing: new(mat.Dense)}

@@ -53,7 +53,7 @@ func newSample(ctx context.Context, s Stack) (*sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &sample{channels: make([]*raster.Image, s.channels()), absent: (*raster.Arena)(nil).Planes(len(windows), size.X, size.Y)}
+	m := &sample{channels: make([]*raster.Image, s.channels()), absent: raster.NewPlanes(len(windows), size.X, size.Y)}
 	err = par.Each(ctx, s.channels(), func(c int) {
 		m.channels[c] = raster.New(size.X, size.Y, len(windows), raster.Float32)
 		for w, window := range windows {

@@ -45,15 +45,13 @@ func countLayers(ctx context.Context, seen []*observations) (layers int, err err
 	return max(layers, 2), nil
 }
 
-// directionShares returns the principal variances of the patches, as rising shares of their sum. Coarse
-// scales hold little noise, and a strong patch counts little more than a middling one, so that a faint layer shows.
+// directionShares returns the principal variances of the patches, as rising shares of their sum. It pools
+// the coarse scales, which hold little noise.
 func directionShares(scales []patches.Scale) []float64 {
 	n := len(scales[0].Mean)
 	pooled := mat.NewSymDense(n, nil)
 	for _, scale := range scales[min(2, len(scales)-1):] {
-		weight := scale.Energy()
-		vec.AddScalar(weight, weight, float32(0.3*vec.Sum(weight)/float64(len(weight)))+1e-20)
-		vec.Reciprocal(weight, weight)
+		weight := scale.Weights(0.3)
 		for i := range n {
 			for j := range i + 1 {
 				pooled.SetSym(j, i, pooled.At(j, i)+vec.Dot(weight, scale.Covariance[i*n+j])/math.Sqrt(float64(len(weight))))

@@ -2,7 +2,6 @@ package layers
 
 import (
 	"context"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -42,7 +41,7 @@ func (c *candidate) keepAboveZero(ctx context.Context) *candidate {
 
 // shareOwed returns how much of the other layer lifts the dark one to zero, but for a few patches.
 func (c *candidate) shareOwed(dark, other int) float64 {
-	const spared = 200
+	const spared = 0.005
 	at := min(1, len(c.scales)-1)
 	means := c.scales[at].Mean
 	unmixing, err := c.Unmixings(len(means[0]), c.groups[at].Basis)
@@ -56,8 +55,7 @@ func (c *candidate) shareOwed(dark, other int) float64 {
 	}
 	vec.Clamp(others, others, 0.01, 1e9)
 	vec.Div(own, own, others)
-	slices.Sort(own)
-	return -float64(own[len(own)/spared])
+	return -float64(vec.Quantile(own, spared))
 }
 
 // giveBack returns the mixing under which the dark layer gains a share of the other.

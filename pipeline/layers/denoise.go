@@ -2,7 +2,6 @@ package layers
 
 import (
 	"math"
-	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -224,8 +223,7 @@ func noiseLevel(samples []noiseSample) float32 {
 	for i, s := range samples {
 		quiet[i] = min(s.powerA/s.noiseA, s.powerB/s.noiseB)
 	}
-	slices.Sort(quiet)
-	most := 1.3 * quiet[len(quiet)/2]
+	most := 1.3 * vec.Quantile(quiet, 0.5)
 	if most < 1e-12 {
 		return 0
 	}

@@ -8,6 +8,7 @@ import (
 	"imgsep/ica"
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
+	"imgsep/patches"
 	"imgsep/pipeline/verdict"
 )
 
@@ -151,7 +152,7 @@ func fitKnown(ctx context.Context, s *Shots, seen []*observations, opts Options)
 		given.Normalise()
 		found.Model = newModel(raster.Linear, &given)
 	}
-	if seen[0].count() < leastPatches {
+	if patches.Count(seen[0].scales) < leastPatches {
 		return found, nil
 	}
 	start := found.Model.refinement(s.channels())

@@ -8,6 +8,7 @@ import (
 
 	"imgsep/ica"
 	"imgsep/internal/vec"
+	"imgsep/patches"
 	"imgsep/pipeline/verdict"
 )
 
@@ -42,18 +43,10 @@ var tooAlike = verdict.Finding{
 
 var separated = verdict.Finding{Verdict: verdict.Separated}
 
-func inseparable(reason, advice string) verdict.Finding {
-	return verdict.Finding{Verdict: verdict.Inseparable, Reason: reason, Advice: advice}
-}
-
-func doubtful(reason, advice string) verdict.Finding {
-	return verdict.Finding{Verdict: verdict.Doubtful, Reason: reason, Advice: advice}
-}
-
 // judgeShots finds what rules out a separation before any fit. encoded are the patches of the values as they are stored.
 func judgeShots(encoded *observations, distinct float64) (verdict.Finding, bool) {
-	if encoded.count() < leastPatches {
-		return inseparable("Too little of the images can be measured: they are tiny, or nearly all white, transparent or out of each other's frame.",
+	if patches.Count(encoded.scales) < leastPatches {
+		return verdict.Refuse("Too little of the images can be measured: they are tiny, or nearly all white, transparent or out of each other's frame.",
 			"Use images of at least 32 pixels a side, exposed so that they are not clipped."), true
 	}
 	at := min(2, len(encoded.scales)-1)
@@ -61,15 +54,15 @@ func judgeShots(encoded *observations, distinct float64) (verdict.Finding, bool)
 	dimmest, brightest := math.Inf(1), 0.0
 	for i := range shots {
 		if vec.Sum(scale.Covariance[i*shots+i]) <= encoded.groups[at].LeastNoise*float64(scale.Len()) {
-			return inseparable(fmt.Sprintf("Input %d is flat: it shows no detail.", i+1), "Check that it is the right file, and that the lens was uncovered."), true
+			return verdict.Refuse(fmt.Sprintf("Input %d is flat: it shows no detail.", i+1), "Check that it is the right file, and that the lens was uncovered."), true
 		}
 		dimmest, brightest = min(dimmest, vec.Sum(scale.Mean[i])), max(brightest, vec.Sum(scale.Mean[i]))
 	}
 	switch {
 	case distinct < nearlyAlike && brightest > exposureStep*dimmest:
-		return inseparable("The inputs are one picture at different exposures, so every layer changed alike.", shootAnother), true
+		return verdict.Refuse("The inputs are one picture at different exposures, so every layer changed alike.", shootAnother), true
 	case distinct < sameScene && brightest < 1.005*dimmest:
-		return inseparable("The inputs show the same picture.", shootAnother), true
+		return verdict.Refuse("The inputs show the same picture.", shootAnother), true
 	case distinct < sameScene:
 		return tooAlike, true
 	}
@@ -79,7 +72,7 @@ func judgeShots(encoded *observations, distinct float64) (verdict.Finding, bool)
 // judgeFit says how far a fitted model can be trusted, and whether the layers seem to have moved against each other.
 func judgeFit(ctx context.Context, s *Shots, c *candidate, model *Model, distinct float64) (finding verdict.Finding, sliding bool, err error) {
 	if shot := unrelatedShot(model.Mixing); shot >= 0 {
-		return inseparable(fmt.Sprintf("Input %d has no layer in common with the rest: they are different photos, or too far apart to align.", max(shot, 1)+1),
+		return verdict.Refuse(fmt.Sprintf("Input %d has no layer in common with the rest: they are different photos, or too far apart to align.", max(shot, 1)+1),
 			"Check the files, and keep the camera within a tenth of the frame and 5 degrees between the shots."), false, nil
 	}
 	dependence, err := c.coarseDependence(ctx)
@@ -88,15 +81,15 @@ func judgeFit(ctx context.Context, s *Shots, c *candidate, model *Model, distinc
 	}
 	switch {
 	case len(model.Mixing[0]) > 1 && layersSlide(s, model):
-		return doubtful("The layers moved against each other between the shots, which leaves doubled edges.",
+		return verdict.Doubt("The layers moved against each other between the shots, which leaves doubled edges.",
 			"Use a tripod and wait until the reflection is still, or take three to five shots while moving and use the moving mode."), true, nil
 	case dependence > suspectDependence && c.steadyLayerIsWeak(model):
-		return doubtful("The lighting changed between the shots, as it does with a flash, so the layers hold traces of each other.",
+		return verdict.Doubt("The lighting changed between the shots, as it does with a flash, so the layers hold traces of each other.",
 			"Keep the light the same, and change the reflection with a polariser instead."), false, nil
 	case distinct < nearlyAlike:
-		return doubtful("The mixtures are so alike that separating them amplifies every error.", tooAlike.Advice), false, nil
+		return verdict.Doubt("The mixtures are so alike that separating them amplifies every error.", tooAlike.Advice), false, nil
 	case dependence > failedDependence:
-		return doubtful("The layers still hold traces of each other: something changed between the shots besides their strength.",
+		return verdict.Doubt("The layers still hold traces of each other: something changed between the shots besides their strength.",
 			"Keep the scene, the focus and the exposure the same, and switch off HDR and other local tone mapping."), false, nil
 	}
 	return separated, false, nil
@@ -106,7 +99,7 @@ func judgeFit(ctx context.Context, s *Shots, c *candidate, model *Model, distinc
 func judgeGiven(ctx context.Context, c *candidate) (verdict.Finding, error) {
 	dependence, err := c.coarseDependence(ctx)
 	if dependence > failedDependence {
-		return doubtful("The given mixing leaves traces of the layers in each other.",
+		return verdict.Doubt("The given mixing leaves traces of the layers in each other.",
 			"Check that its rows are in the order of the inputs, or leave it out to have it estimated."), err
 	}
 	return separated, err

@@ -41,12 +41,3 @@ func (s *Shots) observe(curve raster.Curve, limit int, arena *raster.Arena) *obs
 	}
 	return o
 }
-
-// count returns the number of patches.
-func (o *observations) count() int {
-	total := 0
-	for _, scale := range o.scales {
-		total += scale.Len()
-	}
-	return total
-}

@@ -114,7 +114,7 @@ func (r *renderer) unmix(area image.Rectangle, arena *raster.Arena) [][]raster.P
 	for i, m := range s.images {
 		light[i] = arena.Planes(m.Channels, area.Dx(), area.Dy())
 		if s.moved(i) {
-			raster.Warp(light[i], area.Min, m, s.motions[i], r.tone, arena)
+			raster.Mapping{H: s.motions[i]}.Warp(light[i], area.Min, m, r.tone, arena)
 		} else {
 			for c, p := range light[i] {
 				m.Read(p, c, area.Min, r.tone)

@@ -47,9 +47,9 @@ func newRepairer(s *Shots, u *unmixer, tone *raster.Tone, clipping float32) *rep
 			energies[c] = append(energies[c], dx)
 		}
 	})
-	known, activity := raster.Mean(knowns).Blur(2, nil), make([]raster.Plane, u.layers)
+	known, activity := raster.Mean(knowns, nil).Blur(2, nil), make([]raster.Plane, u.layers)
 	for j := range activity {
-		energy := raster.Mean(column(energies, j)).Blur(2, nil)
+		energy := raster.Mean(column(energies, j), nil).Blur(2, nil)
 		for p, share := range known.Pix {
 			energy.Pix[p] = energy.Pix[p]/(share+1e-6) + 1e-9
 		}

@@ -73,7 +73,7 @@ func (s *Shots) averageAs(curve raster.Curve) {
 func (s *Shots) reduce(curve raster.Curve) {
 	frame := image.Rect(0, 0, s.images[0].Width/s.k, s.images[0].Height/s.k)
 	s.averagedAs, s.copies = curve, make([]*raster.Image, len(s.images))
-	s.spoilt = (*raster.Arena)(nil).Planes(s.channels(), frame.Dx(), frame.Dy())
+	s.spoilt = raster.NewPlanes(s.channels(), frame.Dx(), frame.Dy())
 	tone := curve.Tone()
 	par.For(len(s.images), func(i int) { s.copies[i] = s.copyOf(i, frame, tone) })
 	par.Spans(frame.Dy(), 64, func(lo, hi int) {

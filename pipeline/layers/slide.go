@@ -3,7 +3,6 @@ package layers
 import (
 	"image"
 	"math"
-	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/fft"
@@ -26,9 +25,9 @@ func layersSlide(s *Shots, model *Model) bool {
 	tone, unmixing := model.Curve.Tone(), meanUnmixing(Dense(model.Mixing))
 	shots := make([][]float32, len(s.copies))
 	for i, planes := range s.reduced(k, tone) {
-		shots[i] = raster.Mean(planes).Pix
+		shots[i] = raster.Mean(planes, nil).Pix
 	}
-	spoilt := raster.Mean(s.spoilt).Reduce(k, nil).Blur(1, nil)
+	spoilt := raster.Mean(s.spoilt, nil).Reduce(k, nil).Blur(1, nil)
 	vec.Affine(spoilt.Pix, spoilt.Pix, -50, 1)
 	vec.Clamp(spoilt.Pix, spoilt.Pix, 0, 1)
 
@@ -59,8 +58,7 @@ func layersSlide(s *Shots, model *Model) bool {
 		}
 	}
 	vec.Abs(lopsided, lopsided)
-	slices.Sort(lopsided)
-	peak, typical := float64(lopsided[len(lopsided)-1]), float64(lopsided[len(lopsided)/2])
+	peak, typical := float64(vec.Max(lopsided)), float64(vec.Quantile(lopsided, 0.5))
 	return peak > leastCorrelation*scale && peak > leastContrast*typical
 }
 

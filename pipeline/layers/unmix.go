@@ -61,7 +61,7 @@ func (u *unmixer) basis(c, w, h, k int) [][]float32 {
 
 // mixings returns each entry of the mixing itself, at the samples that basis takes.
 func (u *unmixer) mixings(c, w, h, k int) []raster.Plane {
-	entries, values := (*raster.Arena)(nil).Planes(u.shots*u.layers, w, h), u.basis(c, w, h, k)
+	entries, values := raster.NewPlanes(u.shots*u.layers, w, h), u.basis(c, w, h, k)
 	for e, entry := range entries {
 		vec.Fill(entry.Pix, float32(u.mixing.Mixing.At(e/u.layers, e%u.layers)))
 		for b, term := range u.mixing.Terms {

@@ -23,7 +23,7 @@ func Picture(m *raster.Image, tone *raster.Tone) Source { return Moved(m, raster
 // Moved is Picture seen from another frame, whose pixels h maps to those of m.
 func Moved(m *raster.Image, h raster.Homography, tone *raster.Tone) Source {
 	return func(dst []raster.Plane, at image.Point, arena *raster.Arena) {
-		raster.Warp(dst, at, m, h, tone, arena)
+		raster.Mapping{H: h}.Warp(dst, at, m, tone, arena)
 	}
 }
 

@@ -46,7 +46,7 @@ func newBurst(inputs []*raster.Image, pixels float64) *burst {
 // findScene registers the shots on the layer that dominates them, and drops those that do not show it.
 func (b *burst) findScene(ctx context.Context) error {
 	looks := make([]*raster.Image, len(b.shots))
-	par.For(len(looks), func(k int) { looks[k] = b.shots[k].look(raster.Mean(b.shots[k].light)) })
+	par.For(len(looks), func(k int) { looks[k] = b.shots[k].look(raster.Mean(b.shots[k].light, nil)) })
 	motions, err := dominantMotions(ctx, looks)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (b *burst) findScene(ctx context.Context) error {
 	// Where the layers are alike in strength, shots may follow different ones. What the first shares
 	// with one of them holds only one layer, so all are registered again on that.
 	first, anchor := b.shots[0], anchor(motions)
-	own, other := raster.Mean(first.light), raster.Mean(b.shots[anchor].light).Warp(motions[anchor].Mapping, b.frame, nil)
+	own, other := raster.Mean(first.light, nil), raster.Mean(b.shots[anchor].light, nil).Warp(motions[anchor].Mapping, b.frame, nil)
 	vec.Scale(other.Pix, other.Pix, float32(vec.Sum(own.Pix)/max(vec.Sum(other.Pix), 1e-9)))
 	common := first.look(shared([]raster.Plane{own, patched(other, own, motions[anchor].Inside(b.frame, looks[anchor].Bounds(), nil))}))
 	unclipped := first.unclipped()
@@ -126,7 +126,7 @@ func anchor(motions []align.Motion) int {
 func (b *burst) greys() []raster.Plane {
 	greys := make([]raster.Plane, len(b.shots))
 	for k, s := range b.shots {
-		if greys[k] = raster.Mean(s.registered); k > 0 {
+		if greys[k] = raster.Mean(s.registered, nil); k > 0 {
 			greys[k] = patched(greys[k], greys[0], s.seen)
 		}
 	}

@@ -55,7 +55,7 @@ func (p *problem) detail() *problem {
 	d := &problem{w: p.w, h: p.h}
 	grain := grainOf(p.shots[0], nil).Blur(6, nil)
 	for k, shot := range p.shots {
-		fine := raster.Mean(shot).Blur(0.6, nil)
+		fine := raster.Mean(shot, nil).Blur(0.6, nil)
 		vec.Sub(fine.Pix, fine.Pix, fine.Blur(2, nil).Pix)
 		usable := p.usable[k].Blur(1.5, nil)
 		ramp(usable.Pix, usable.Pix, 0.9, 1)

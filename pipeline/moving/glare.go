@@ -4,6 +4,7 @@ import (
 	"image"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/grid"
 	"imgsep/internal/vec"
 )
 
@@ -31,7 +32,7 @@ func findGlare(greys []raster.Plane) glare {
 	sharper := combined(vec.Sub, steepness(first), steepness(greys[middle]))
 
 	count, kept := 0, raster.NewPlane(first.W, first.H)
-	for _, patch := range patches(excess, plain) {
+	for _, patch := range partsAbove(excess, plain) {
 		var lost, gained float32
 		for _, i := range patch {
 			change := sharper.Pix[i]
@@ -57,24 +58,14 @@ func steepness(p raster.Plane) raster.Plane {
 	return squares
 }
 
-// patches returns the indices of each connected part of p that lies above level.
-func patches(p raster.Plane, level float32) (found [][]int) {
-	taken, bounds := make([]bool, len(p.Pix)), image.Rect(0, 0, p.W, p.H)
-	for seed, v := range p.Pix {
-		if taken[seed] || v <= level {
-			continue
+// partsAbove returns the indices of each connected part of p that lies above level.
+func partsAbove(p raster.Plane, level float32) (parts [][]int32) {
+	seen, around := make([]bool, len(p.Pix)), grid.Neighbours(image.Pt(p.W, p.H))
+	above := func(i int32) bool { return p.Pix[i] > level }
+	for i := range int32(len(p.Pix)) {
+		if !seen[i] && above(i) {
+			parts = append(parts, grid.Flood(i, seen, around, above))
 		}
-		patch := []int{seed}
-		taken[seed] = true
-		for next := 0; next < len(patch); next++ {
-			for _, step := range [...]image.Point{{1, 0}, {-1, 0}, {0, 1}, {0, -1}} {
-				at := image.Pt(patch[next]%p.W, patch[next]/p.W).Add(step)
-				if i := at.Y*p.W + at.X; at.In(bounds) && !taken[i] && p.Pix[i] > level {
-					taken[i], patch = true, append(patch, i)
-				}
-			}
-		}
-		found = append(found, patch)
 	}
-	return found
+	return parts
 }

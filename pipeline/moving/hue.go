@@ -27,7 +27,7 @@ func newHues(scene picture, views []view) *hues {
 		vec.Add(certainty.Pix, certainty.Pix, combined(vec.Div, usable, combined(vec.Mul, v.doubt, v.doubt)).Pix)
 	}
 	vec.Sqrt(certainty.Pix, certainty.Pix)
-	calm := raster.Mean(scene).Blur(2, nil)
+	calm := raster.Mean(scene, nil).Blur(2, nil)
 	need := combined(vec.Mul, calm, certainty)
 	ramp(need.Pix, need.Pix, 8, 3)
 	need = need.Blur(2, nil)
@@ -39,7 +39,7 @@ func newHues(scene picture, views []view) *hues {
 		vec.Clamp(p.Pix, p.Pix, 1e-6, math.MaxFloat32)
 		return p.Blur(4, nil)
 	})
-	grey := raster.Mean(around)
+	grey := raster.Mean(around, nil)
 	return &hues{need: need, calm: calm, around: around.each(func(_ int, p raster.Plane) raster.Plane {
 		return combined(vec.Div, p, grey).Resize(need.W, need.H, nil)
 	})}
@@ -53,7 +53,7 @@ func (h *hues) apply(scene picture, tile func(raster.Plane) raster.Plane, arena 
 		return
 	}
 	// Where the need is greatest, the error would also speckle the brightness.
-	grey, greatest := scene.grey(arena), arena.Plane(need.W, need.H)
+	grey, greatest := raster.Mean(scene, arena), arena.Plane(need.W, need.H)
 	ramp(greatest.Pix, need.Pix, 0.6, 1.1)
 	vec.MulAdd(grey.Pix, greatest.Pix, combinedIn(arena, vec.Sub, tile(h.calm), grey).Pix)
 	for c, p := range scene {

@@ -21,26 +21,20 @@ const (
 const adviceToMove = "Take five shots with the same exposure, moving the camera a hand's width between them, both sideways and up or down."
 
 func (b *burst) judge() verdict.Finding {
-	refuse := func(reason, advice string) verdict.Finding {
-		return verdict.Finding{Verdict: verdict.Inseparable, Reason: reason, Advice: advice}
-	}
-	doubt := func(reason, advice string) verdict.Finding {
-		return verdict.Finding{Verdict: verdict.Doubtful, Reason: reason, Advice: advice}
-	}
 	switch {
 	case b.tooSmall:
-		return refuse(fmt.Sprintf("Shots under %d pixels a side are too small to show two motions.", smallestSide), "Use the shots at their full size.")
+		return verdict.Refuse(fmt.Sprintf("Shots under %d pixels a side are too small to show two motions.", smallestSide), "Use the shots at their full size.")
 	case len(b.shots) < 2:
-		return refuse("No other shot shows the scene of the first.", "Keep the same subject in the frame, and move less between shots.")
+		return verdict.Refuse("No other shot shows the scene of the first.", "Keep the same subject in the frame, and move less between shots.")
 	case b.reflection == nil && b.glare.share > leastGlare:
-		return doubt("The reflection has no single motion, so only the parts that most shots lack were removed.",
+		return verdict.Doubt("The reflection has no single motion, so only the parts that most shots lack were removed.",
 			"Move less between shots, so that each shows mostly the same reflection.")
 	case b.reflection == nil:
-		return refuse("Nothing moves against the scene: there is no reflection, or the camera only turned or moved too little.", adviceToMove)
+		return verdict.Refuse("Nothing moves against the scene: there is no reflection, or the camera only turned or moved too little.", adviceToMove)
 	case b.parallax() < fairParallax:
-		return doubt("The reflection moved very little against the scene, so its broad shapes may remain.", adviceToMove)
+		return verdict.Doubt("The reflection moved very little against the scene, so its broad shapes may remain.", adviceToMove)
 	case len(b.shots) == 2:
-		return doubt("Two shots cannot show the edges of a reflection that run along its motion.", adviceToMove)
+		return verdict.Doubt("Two shots cannot show the edges of a reflection that run along its motion.", adviceToMove)
 	}
 	return verdict.Finding{
 		Verdict: verdict.Separated,
@@ -66,9 +60,9 @@ func (b *burst) parallax() (most float64) {
 // at the scale of edges, which uneven exposure cannot reach, and a few gross misfits count for little.
 func (p *problem) explained(reflection picture) float64 {
 	disagreement := func(shots []picture) (total float64) {
-		scene := raster.Mean(p.scene(shots))
+		scene := raster.Mean(p.scene(shots), nil)
 		for k, shot := range shots {
-			difference := combined(vec.Sub, raster.Mean(shot), scene)
+			difference := combined(vec.Sub, raster.Mean(shot, nil), scene)
 			vec.Div(difference.Pix, difference.Pix, grainOf(p.shots[k], nil).Pix)
 			vec.Mul(difference.Pix, difference.Pix, p.usable[k].Pix)
 			edges := band(difference)

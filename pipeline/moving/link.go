@@ -5,7 +5,7 @@ import (
 	"imgsep/internal/vec"
 )
 
-// link reads a plane at the places of a mapping, as a sparse matrix. Unlike raster.Warp it
+// link reads a plane at the places of a mapping, as a sparse matrix. Unlike raster.Mapping.Warp it
 // has an exact transpose, without which conjugate gradients lose the broad shapes.
 type link struct {
 	width int

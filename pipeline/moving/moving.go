@@ -21,7 +21,7 @@ const MaxShots = 10
 type Options struct {
 	// Denoise scales how much of the first shot's noise is averaged away with the others; 1 is usual.
 	Denoise float64
-	// Depth is the depth of the layers.
+	// Depth is the depth of the layers; zero is that of the first shot.
 	Depth raster.Depth
 }
 

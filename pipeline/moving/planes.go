@@ -11,7 +11,7 @@ import (
 // picture is a plane for each channel, in linear light.
 type picture []raster.Plane
 
-func newPicture(channels, w, h int) picture { return (*raster.Arena)(nil).Planes(channels, w, h) }
+func newPicture(channels, w, h int) picture { return raster.NewPlanes(channels, w, h) }
 
 func (p picture) bounds() image.Rectangle { return image.Rect(0, 0, p[0].W, p[0].H) }
 
@@ -22,16 +22,6 @@ func (p picture) each(f func(c int, plane raster.Plane) raster.Plane) picture {
 		out[c] = f(c, plane)
 	}
 	return out
-}
-
-// grey is raster.Mean on a plane from arena.
-func (p picture) grey(arena *raster.Arena) raster.Plane {
-	grey := arena.Plane(p[0].W, p[0].H)
-	clear(grey.Pix)
-	for _, plane := range p {
-		vec.AddScaled(grey.Pix, 1/float32(len(p)), plane.Pix)
-	}
-	return grey
 }
 
 // squaredGradient returns the squared length of the gradient, as a mean over the channels.
@@ -115,7 +105,7 @@ func grain(dst, light []float32) {
 
 // grainOf returns the grain of the grey version of light.
 func grainOf(light picture, arena *raster.Arena) raster.Plane {
-	grey := light.grey(arena)
+	grey := raster.Mean(light, arena)
 	grain(grey.Pix, grey.Pix)
 	return grey
 }

@@ -30,7 +30,7 @@ func rank(planes []raster.Plane) {
 func shared(planes []raster.Plane) raster.Plane {
 	w, h := planes[0].W, planes[0].H
 	if min(w, h) < 16 {
-		return raster.Mean(planes)
+		return raster.Mean(planes, nil)
 	}
 	halves, bands := make([]raster.Plane, len(planes)), make([]raster.Plane, len(planes)|1)
 	for i, p := range planes {

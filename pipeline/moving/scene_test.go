@@ -62,7 +62,7 @@ func (l layer) shift(shot int) (dx, dy float64) {
 // shoot returns one noisy shot of the layers.
 func shoot(shot int, exposure float32, layers ...layer) *raster.Image {
 	bounds := layers[0].planes[0].Image().Bounds()
-	sum := (*raster.Arena)(nil).Planes(len(layers[0].planes), bounds.Dx(), bounds.Dy())
+	sum := raster.NewPlanes(len(layers[0].planes), bounds.Dx(), bounds.Dy())
 	random := rand.New(rand.NewPCG(1, uint64(shot)))
 	for c, p := range sum {
 		for _, l := range layers {

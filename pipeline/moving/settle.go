@@ -173,7 +173,7 @@ func (b *burst) refine(ctx context.Context) error {
 		reflection = newPicture(len(first.light), b.frame.Dx(), b.frame.Dy())
 	}
 	scene := first.registered.less(reflection)
-	sceneLook, unclipped, greyReflection := first.look(raster.Mean(scene)), first.unclipped(), raster.Mean(reflection)
+	sceneLook, unclipped, greyReflection := first.look(raster.Mean(scene, nil)), first.unclipped(), raster.Mean(reflection, nil)
 	// The mean of the shots is the better scene to subtract: the first alone would leave its own reflection's detail.
 	var common raster.Plane
 	if b.reflection != nil {
@@ -181,7 +181,7 @@ func (b *burst) refine(ctx context.Context) error {
 	}
 	return b.eachOther(ctx, func(_ int, s *shot) {
 		if b.reflection != nil {
-			rest := masked(combined(vec.Sub, raster.Mean(s.registered), common), s.seen)
+			rest := masked(combined(vec.Sub, raster.Mean(s.registered, nil), common), s.seen)
 			opts := align.Options{Sparse: true, Local: true, Stiffness: 3}
 			if step, ok := match(ctx, rest, greyReflection.Warp(s.reflection, b.frame, nil).Image(), opts); ok {
 				s.reflection, s.tracked = s.reflection.After(step, b.frame), true
@@ -192,9 +192,9 @@ func (b *burst) refine(ctx context.Context) error {
 		vec.Mul(usable.Pix, usable.Pix, s.reflection.Inside(b.frame, b.frame, nil).Pix)
 		// Finer detail loses contrast in resampling and in JPEG's colour planes.
 		s.expose(s.registered.less(over), scene, usable, 3)
-		cleaned, bounds := raster.Mean(s.light), s.light.bounds()
+		cleaned, bounds := raster.Mean(s.light, nil), s.light.bounds()
 		exposure := float32(vec.Sum(s.gains)) / float32(len(s.gains))
-		vec.AddScaled(cleaned.Pix, -exposure, raster.Mean(over).Warp(s.scene.Inverse(bounds), bounds, nil).Pix)
+		vec.AddScaled(cleaned.Pix, -exposure, raster.Mean(over, nil).Warp(s.scene.Inverse(bounds), bounds, nil).Pix)
 		if motion, ok := match(ctx, sceneLook, s.look(cleaned), align.Options{Guess: &s.scene.H, Local: true}); ok {
 			s.scene = motion
 			s.register(b.frame)
@@ -205,10 +205,10 @@ func (b *burst) refine(ctx context.Context) error {
 // commonScene returns the grey mean of the tracked shots less their reflections.
 func (b *burst) commonScene() raster.Plane {
 	sum, count := raster.NewPlane(b.frame.Dx(), b.frame.Dy()), filled(b.frame.Dx(), b.frame.Dy(), 1e-6)
-	reflection := picture{raster.Mean(b.reflection)}
+	reflection := picture{raster.Mean(b.reflection, nil)}
 	for _, s := range b.tracked() {
 		usable := combined(vec.Mul, s.seen, s.reflection.Inside(b.frame, b.frame, nil))
-		vec.MulAdd(sum.Pix, usable.Pix, combined(vec.Sub, raster.Mean(s.registered), s.over(reflection)[0]).Pix)
+		vec.MulAdd(sum.Pix, usable.Pix, combined(vec.Sub, raster.Mean(s.registered, nil), s.over(reflection)[0]).Pix)
 		vec.Add(count.Pix, count.Pix, usable.Pix)
 	}
 	return combined(vec.Div, sum, count)

@@ -23,7 +23,7 @@ func (b *burst) views() []view {
 	views := make([]view, len(b.shots))
 	scene, own := first.registered, raster.NewPlane(w, h)
 	if b.reflection != nil {
-		scene, own = scene.less(b.reflection), raster.Mean(b.reflection)
+		scene, own = scene.less(b.reflection), raster.Mean(b.reflection, nil)
 	}
 	faults := make([]float32, len(b.shots)-1)
 	par.For(len(b.shots), func(k int) {
@@ -35,13 +35,13 @@ func (b *burst) views() []view {
 		} else {
 			v.over = newPicture(len(scene), w, h)
 		}
-		v.doubt = raster.Mean(v.over)
+		v.doubt = raster.Mean(v.over, nil)
 		if k == 0 && b.reflection != nil {
 			spare(v.over, scene, b.scene)
 		}
 		if k > 0 {
 			difference := s.registered.less(v.over).less(scene)
-			faults[k-1] = fault(raster.Mean(difference), combined(vec.Add, v.doubt, own), v.usable)
+			faults[k-1] = fault(raster.Mean(difference, nil), combined(vec.Add, v.doubt, own), v.usable)
 			addShading(v.over, difference, scene, v.usable)
 		}
 		// A shot fades out before its edge, so that it leaves no seam.

@@ -89,7 +89,7 @@ func (c comparison) register(ctx context.Context, guess raster.Homography) (toOt
 		guess = guess.Inverse()
 	}
 	fixed, moving := c.planes[c.fixed], c.planes[1-c.fixed]
-	motion, err := align.RegisterPlanes(ctx, fixed, moving, align.Options{Guess: &guess, Local: true})
+	motion, err := align.Register(ctx, fixed.Image(), moving.Image(), align.Options{Guess: &guess, Local: true})
 	if err != nil || !motion.Found {
 		return toOther, false, err
 	}

@@ -25,7 +25,7 @@ var printed = sync.OnceValue(func() (sides [2]raster.Plane) {
 		panic(err)
 	}
 	for i, side := range scene.Truths {
-		sides[i] = raster.Mean(side.Planes(nil))
+		sides[i] = raster.Mean(side.Planes(nil), nil)
 	}
 	return sides
 })

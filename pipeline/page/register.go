@@ -24,7 +24,7 @@ func register(ctx context.Context, scans [2]*raster.Image) (*sheet, error) {
 		return nil, ctx.Err()
 	}
 	colours := [2][]raster.Plane{reduceScan(front, scale), reduceScan(back, scale)}
-	grey := [2]raster.Plane{raster.Mean(colours[0]), raster.Mean(colours[1])}
+	grey := [2]raster.Plane{raster.Mean(colours[0], nil), raster.Mean(colours[1], nil)}
 	dark := [2]raster.Plane{darkening(grey[0]), darkening(grey[1])}
 	plain := comparison{planes: [2]raster.Plane{marks(dark[0]), marks(dark[1])}}
 	comparisons := []func() comparison{

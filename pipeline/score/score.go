@@ -147,7 +147,7 @@ func views(images []*raster.Image, index []int, like *raster.Image) []view {
 // read returns the given number of channels of a tile.
 func (v view) read(tile image.Rectangle, channels int, arena *raster.Arena) []raster.Plane {
 	planes := arena.Planes(channels, tile.Dx(), tile.Dy())
-	raster.Warp(planes, tile.Min, v.image, raster.Translation(v.shift[0], v.shift[1]), nil, arena)
+	raster.Mapping{H: raster.Translation(v.shift[0], v.shift[1])}.Warp(planes, tile.Min, v.image, nil, arena)
 	return planes
 }
 

@@ -20,7 +20,7 @@ func findShift(layer, truth view, area image.Rectangle) [2]float64 {
 	}
 	size := image.Pt(min(area.Dx(), shiftWindow), min(area.Dy(), shiftWindow))
 	window := image.Rectangle{Max: size}.Add(area.Min).Add(area.Size().Sub(size).Div(2))
-	grey := func(v view) raster.Plane { return raster.Mean(v.read(window, v.image.Channels, nil)) }
+	grey := func(v view) raster.Plane { return raster.Mean(v.read(window, v.image.Channels, nil), nil) }
 	moved, fixed := grey(layer), grey(truth)
 	best := wholeShift(moved, fixed, reach)
 

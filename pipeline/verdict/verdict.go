@@ -17,3 +17,9 @@ type Finding struct {
 	Reason  string  `json:"reason"`
 	Advice  string  `json:"advice"`
 }
+
+// Doubt returns a Doubtful finding.
+func Doubt(reason, advice string) Finding { return Finding{Doubtful, reason, advice} }
+
+// Refuse returns an Inseparable finding.
+func Refuse(reason, advice string) Finding { return Finding{Inseparable, reason, advice} }

@@ -20,9 +20,9 @@ func Convert(m *raster.Image, from, to *Space) error {
 	if m.Channels == 1 {
 		decode, encode := from.decoding(1), to.encoding(1)
 		eachRow(m, m, func(in, out [][]float32) {
-			decode.apply(in[0])
+			lookUp(decode, in[0])
 			copy(out[0], in[0])
-			encode.applyToRoot(out[0])
+			lookUpRoot(encode, out[0])
 		})
 		return nil
 	}
@@ -31,7 +31,7 @@ func Convert(m *raster.Image, from, to *Space) error {
 		return nil
 	}
 	// The library takes seconds for a photo, so whatever is curves and a matrix is done here, on rows.
-	decode, source := [3]*table{from.decoding(0), from.decoding(1), from.decoding(2)}, from.matrix()
+	decode, source := [3]*vec.Table{from.decoding(0), from.decoding(1), from.decoding(2)}, from.matrix()
 	if !from.additive {
 		source = mat.NewDiagDense(3, []float64{1, 1, 1})
 	}
@@ -39,18 +39,18 @@ func Convert(m *raster.Image, from, to *Space) error {
 	if !to.additive || mixing.Solve(to.matrix(), source) != nil {
 		return errors.New("no colour can be converted to it")
 	}
-	encode := [3]*table{to.encoding(0), to.encoding(1), to.encoding(2)}
+	encode := [3]*vec.Table{to.encoding(0), to.encoding(1), to.encoding(2)}
 	eachRow(m, m, func(in, out [][]float32) {
 		if from.additive {
 			for c, row := range in {
-				decode[c].apply(row)
+				lookUp(decode[c], row)
 			}
 		} else {
 			mapPixels(in, in, func(v []float64) triple { return from.toXYZ(triple(v)) })
 		}
 		for c, row := range out {
 			vec.Combine(row, []float32{float32(mixing.At(c, 0)), float32(mixing.At(c, 1)), float32(mixing.At(c, 2))}, in)
-			encode[c].applyToRoot(row)
+			lookUpRoot(encode[c], row)
 		}
 	})
 	return nil
@@ -94,42 +94,31 @@ func mapPixels(in, out [][]float32, convert func([]float64) triple) {
 	}
 }
 
-const tableSteps = 1 << 12
-
-// table samples a function on 0..1.
-type table [tableSteps + 2]float32
-
-func (s *Space) decoding(channel int) *table {
-	t := new(table)
-	for i := range t {
-		t[i] = float32(s.light(channel, min(float64(i)/tableSteps, 1)))
-	}
-	return t
+func (s *Space) decoding(channel int) *vec.Table {
+	return vec.Tabulate(func(v float64) float64 { return s.light(channel, min(v, 1)) })
 }
 
 // encoding inverts the tone curve. It is indexed by the square root of light, which keeps shadows exact.
-func (s *Space) encoding(channel int) *table {
-	curve, t := s.decoding(channel), new(table)
+func (s *Space) encoding(channel int) *vec.Table {
+	curve, t := s.decoding(channel), new(vec.Table)
 	for i := range t {
-		light := float32(math.Pow(float64(i)/tableSteps, 2))
-		k := sort.Search(tableSteps-1, func(k int) bool { return curve[k+1] >= light })
+		light := float32(math.Pow(float64(i)/vec.TableSteps, 2))
+		k := sort.Search(vec.TableSteps-1, func(k int) bool { return curve[k+1] >= light })
 		part := (light - curve[k]) / max(curve[k+1]-curve[k], 1e-12)
-		t[i] = (float32(k) + min(max(part, 0), 1)) / tableSteps
+		t[i] = (float32(k) + min(max(part, 0), 1)) / vec.TableSteps
 	}
 	return t
 }
 
-// apply looks up values of 0..1, in place.
-func (t *table) apply(row []float32) {
+// lookUp replaces values of 0..1 by their entries in t.
+func lookUp(t *vec.Table, row []float32) {
 	for x, v := range row {
-		at := v * tableSteps
-		i := min(uint(int(at)), tableSteps)
-		row[x] = t[i] + (at-float32(i))*(t[i+1]-t[i])
+		row[x] = t.At(v)
 	}
 }
 
-func (t *table) applyToRoot(row []float32) {
+func lookUpRoot(t *vec.Table, row []float32) {
 	vec.Clamp(row, row, 0, 1)
 	vec.Sqrt(row, row)
-	t.apply(row)
+	lookUp(t, row)
 }

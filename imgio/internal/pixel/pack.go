@@ -13,16 +13,8 @@ func Channel(m *raster.Image, c int) *raster.Image { return Channels(m, c, c+1) 
 
 // Channels returns the channels of m in from..to, without alpha, as an image that shares their samples.
 func Channels(m *raster.Image, from, to int) *raster.Image {
-	view := &raster.Image{Width: m.Width, Height: m.Height, Channels: to - from, Depth: m.Depth, White: m.White}
-	lo, hi := m.Offset(from, 0, 0), m.Offset(to, 0, 0)
-	switch m.Depth {
-	case raster.Uint8:
-		view.U8 = m.U8[lo:hi:hi]
-	case raster.Uint16:
-		view.U16 = m.U16[lo:hi:hi]
-	case raster.Float32:
-		view.F32 = m.F32[lo:hi:hi]
-	}
+	view := m.Slice(from, to)
+	view.Alpha, view.Bands = nil, false
 	return view
 }
 
