@@ -13,8 +13,8 @@ func Example() {
 	copy(checks.U8, []uint8{0, 255, 255, 0})
 	tone := raster.SRGB.Tone()
 	light := checks.Reduce(2, tone)
-	fmt.Println(light[0].Pix, raster.FromPlanes(light, raster.Uint8, tone).U8)
-	// Output: [0.5] [188]
+	fmt.Println(light[0].Pix, raster.FromPlanes(light, raster.Uint8, tone).U8[0])
+	// Output: [0.5] 188
 }
 
 // A mapping says where each pixel of the result lies in the source.
