@@ -27,7 +27,8 @@ var (
 // Scores of sharpness.
 const (
 	crisp  = 0.65 // no blur is worth a search
-	keen   = 0.5  // no blur that is wide in every direction leaves such edges
+	keen   = 0.5  // the photo may be a sharp one of a soft scene
+	firm   = 0.48 // no blur that is wide in every direction leaves such edges
 	fair   = 0.42 // a kernel of a few pixels is only the softness of any lens
 	smudgy = 0.36 // a kernel of a few pixels cannot be all the blur
 )
@@ -36,6 +37,7 @@ const (
 const (
 	conclusive = 0.15 // no second search is needed
 	convincing = 0.12
+	clearCut   = 0.1  // the least for a photo with keen edges
 	plausible  = 0.12 // times the sharpness: a sharper photo has more to lose
 )
 
@@ -104,7 +106,7 @@ func (s *survey) decide(ctx context.Context, progress *meter) (decision, error) 
 func (s *survey) judge(ctx context.Context, b blur, sharpness float64) (decision, trial, error) {
 	_, _, _, thickness := moments(b.kernel)
 	switch pixels := 1 / vec.Dot(b.kernel.Pix, b.kernel.Pix); {
-	case pixels < 10 && sharpness < smudgy, thickness > 2 && sharpness > keen:
+	case pixels < 10 && sharpness < smudgy, thickness > 2 && sharpness > firm:
 		return unexplained, trial{}, nil
 	case pixels < 5, pixels < 10 && sharpness > fair:
 		return s.sharp(), trial{}, nil
@@ -114,7 +116,7 @@ func (s *survey) judge(ctx context.Context, b blur, sharpness float64) (decision
 	r := s.restoration(b)
 	t, err := s.try(ctx, r)
 	switch {
-	case !(t.sparser > plausible*sharpness && t.undershoot < deep):
+	case !(t.sparser > plausible*sharpness && t.undershoot < deep), sharpness > keen && t.sparser < clearCut:
 		return unexplained, t, err
 	case t.sparser < convincing || t.undershoot > shallow || sharpness > keen:
 		return cautious(r), t, err

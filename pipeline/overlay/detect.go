@@ -57,7 +57,7 @@ func headingsOf(photo *raster.Image) headings {
 	}
 	width, height := planes[0].W, planes[0].H
 	h.cos, h.sin = raster.NewPlane(width, height), raster.NewPlane(width, height)
-	rows := (*raster.Arena)(nil).Planes(3, width-1, 1)
+	rows := raster.NewPlanes(3, width-1, 1)
 	a, b, norm := rows[0].Pix, rows[1].Pix, rows[2].Pix
 	for y := range height - 1 {
 		cos, sin := h.cos.Row(y), h.sin.Row(y)
@@ -147,7 +147,7 @@ func abs[T int | float32](n T) T { return max(n, -n) }
 
 // agreement returns, for each pixel, the mean over all pairs of photos of the product of their headings.
 func (o *outline) agreement(photos []headings) raster.Plane {
-	sums := (*raster.Arena)(nil).Planes(3, o.size.X, o.size.Y)
+	sums := raster.NewPlanes(3, o.size.X, o.size.Y)
 	cos, sin, own := sums[0], sums[1], sums[2]
 	for _, p := range photos {
 		shift := o.anchor.shift(o.frame, p.size).Div(o.scale)

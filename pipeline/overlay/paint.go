@@ -154,7 +154,7 @@ func (m *matte) paint(depth raster.Depth) (*raster.Image, image.Rectangle) {
 	}
 	picture := raster.New(area.Dx(), area.Dy(), 3, depth)
 	picture.Alpha = raster.New(area.Dx(), area.Dy(), 1, depth)
-	rows := (*raster.Arena)(nil).Planes(4, area.Dx(), 1)
+	rows := raster.NewPlanes(4, area.Dx(), 1)
 	for y := range picture.Height {
 		for x := range picture.Width {
 			var d dab

@@ -89,7 +89,7 @@ func heat(errs raster.Plane) []raster.Plane {
 	const steps = len(heatColours) - 1
 	vec.Sqrt(errs.Pix, errs.Pix)
 	vec.Scale(errs.Pix, errs.Pix, float32(float64(steps)/math.Sqrt(hottest)))
-	planes, part := (*raster.Arena)(nil).Planes(3, errs.W, errs.H), make([]float32, len(errs.Pix))
+	planes, part := raster.NewPlanes(3, errs.W, errs.H), make([]float32, len(errs.Pix))
 	for c, p := range planes {
 		vec.Fill(p.Pix, heatColours[0][c]/255)
 	}
