@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
@@ -40,7 +39,7 @@ func stretch(m *raster.Image, depth raster.Depth) *raster.Image {
 
 // valueRange returns the darkest and brightest value of m, but for a few that may be noise or glints.
 func valueRange(m *raster.Image) (black, white float32) {
-	const rows, columns, spared = 300, 300, 1000
+	const rows, columns, spared = 300, 300, 0.001
 	var values []float32
 	row := make([]float32, m.Width)
 	for c := range m.Channels {
@@ -51,8 +50,7 @@ func valueRange(m *raster.Image) (black, white float32) {
 			}
 		}
 	}
-	slices.Sort(values)
-	black, white = values[len(values)/spared], values[len(values)-1-len(values)/spared]
+	black, white = vec.Quantile(values, spared), vec.Quantile(values, 1-spared)
 	if white-black < 1e-6 {
 		return 0, 1
 	}

@@ -15,7 +15,7 @@ func main() {
 	// The heap is a few large buffers without pointers, which cost little to collect. Collecting
 	// often keeps the peak near what is in use, and the ballast, which is never touched and so
 	// takes no memory, spares a small job from collecting at all.
-	ballast := make([]byte, 128<<20)
+	ballast := make([]byte, 64<<20)
 	debug.SetGCPercent(25)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

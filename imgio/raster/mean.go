@@ -26,12 +26,11 @@ func (m *Image) readMean(dst, spare []float32, x, y int) {
 	}
 }
 
-// ReduceMean returns the mean over the channels of Reduce(k, nil), several times faster.
+// ReduceMean returns the mean over the channels of Reduce(k, nil), in one pass.
 func (m *Image) ReduceMean(k int) Plane {
-	const mostRows = 128 // of pairs of bytes, whose sum fits 16 bits
 	dst := NewPlane(m.Width/k, m.Height/k)
 	par.Spans(dst.H, max(64/k, 1), func(lo, hi int) {
-		if m.Depth == Uint8 && k%2 == 0 && k*m.Channels <= mostRows {
+		if m.sumsAsBytes(k) {
 			m.reduceBytes(dst, k, lo, hi)
 			return
 		}
@@ -46,6 +45,12 @@ func (m *Image) ReduceMean(k int) Plane {
 		}
 	})
 	return dst
+}
+
+// sumsAsBytes reports whether reduceBytes applies.
+func (m *Image) sumsAsBytes(k int) bool {
+	const mostRows = 128 // of pairs of bytes, whose sum fits 16 bits
+	return m.Depth == Uint8 && k%2 == 0 && k*m.Channels <= mostRows
 }
 
 // reduceBytes makes rows lo to hi of ReduceMean for an even k. It adds eight bytes at a time, as four pairs in one word.

@@ -13,6 +13,10 @@ func (m *Image) Reduce(k int, tone *Tone) []Plane {
 	par.Spans(m.Height/k, max(64/k, 1), func(lo, hi int) {
 		row, sum := make([]float32, m.Width), make([]float32, m.Width)
 		for c, p := range planes {
+			if channel := m.Channel(c); tone == nil && channel.sumsAsBytes(k) {
+				channel.reduceBytes(p, k, lo, hi)
+				continue
+			}
 			for y := lo; y < hi; y++ {
 				m.ReadRow(sum, c, 0, y*k, tone)
 				for j := 1; j < k; j++ {

@@ -3,7 +3,6 @@ package deblur
 import (
 	"image"
 	"math"
-	"slices"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
@@ -77,7 +76,6 @@ func measureNoise(p raster.Plane) float64 {
 	if len(responses) == 0 {
 		return 0
 	}
-	slices.Sort(responses)
 	const gain, medianOfNormal = 6, 0.6745
-	return float64(responses[len(responses)/2]) / gain / medianOfNormal
+	return float64(vec.Quantile(responses, 0.5)) / gain / medianOfNormal
 }

@@ -1,8 +1,6 @@
 package overlay
 
 import (
-	"slices"
-
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
 )
@@ -68,9 +66,7 @@ func (r *roughnesses) ringing(jpeg bool) float32 {
 	if min(len(r.near), len(r.far)) < fewest {
 		return 0
 	}
-	slices.Sort(r.near)
-	slices.Sort(r.far)
-	near, far := r.near[len(r.near)/4], r.far[len(r.far)/4]
+	near, far := vec.Quantile(r.near, 0.25), vec.Quantile(r.far, 0.25)
 	// The lower quartile is about half of the mean.
 	ringing := 2 * (near - 1.5*far)
 	if ringing < leastRinging || !jpeg && (near < 5*far || near > mostRinging/4) {

@@ -24,7 +24,11 @@ func colours(m *raster.Image) int {
 
 // reduction returns the size of the blocks whose means bring m within side, as far as its shorter side allows.
 func reduction(m *raster.Image, side int) int {
-	return min((max(m.Width, m.Height)+side-1)/side, m.Width, m.Height)
+	k := (max(m.Width, m.Height) + side - 1) / side
+	if k > 4 {
+		k += k % 2 // even blocks are summed several times faster
+	}
+	return min(k, m.Width, m.Height)
 }
 
 // within finishes the reduction of a strip that is too thin for blocks.
@@ -69,8 +73,7 @@ func stretch(planes []raster.Plane) {
 	if len(some) == 0 {
 		return
 	}
-	slices.Sort(some)
-	lo, hi := some[len(some)/100], some[len(some)-1-len(some)/1000]
+	lo, hi := vec.Quantile(some, 0.01), vec.Quantile(some, 0.999)
 	if hi <= lo {
 		return
 	}
