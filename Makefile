@@ -1,9 +1,12 @@
 GO      ?= go
-LINT    ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+LINTER  ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PEERS   ?= $(HOME)/.cache/imgsep-peers
 # With nodynamic, the HEIC and AVIF decoders never load a system library, so the binary is static.
 BUILD    = -trimpath -tags nodynamic -ldflags '-s -w -X main.version=$(VERSION)'
+
+# The property tests draw the same cases each time. "make test RAPID_SEED=0" draws new ones.
+export RAPID_SEED ?= 1
 
 .PHONY: build install test test-race test-arm64 test-cluster lint bench bench-peers pictures dist clean
 
@@ -29,7 +32,7 @@ test-cluster: build
 	.ci/cluster ./imgsep
 
 lint:
-	$(LINT) run ./...
+	$(LINTER) run ./...
 
 # "make bench ARGS=--help" shows how to pick cases and sizes.
 bench: build
