@@ -25,7 +25,7 @@ test-race:
 
 # The vector kernels differ on arm64. Needs qemu-user.
 test-arm64:
-	GOARCH=arm64 $(GO) test -short -exec qemu-aarch64 -timeout 60m ./...
+	GOARCH=arm64 $(GO) test -tags nodynamic -short -exec qemu-aarch64 -timeout 60m ./...
 
 # Spreads a batch with GNU parallel and with Slurm on loopback. Needs root, parallel and slurm-wlm.
 test-cluster: build

@@ -157,6 +157,18 @@ func TestMovedShotOfAnotherSizeIsRegisteredAndCropped(t *testing.T) {
 	}
 }
 
+func TestShotOfHalfTheResolutionDoesNotBiasTheMixing(t *testing.T) {
+	window, err := samples.Reflection(t.Context(), image.Point{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	tone := raster.SRGB.Tone()
+	result := separateStills(t, pipeline.Options{}, window.Inputs[0], raster.FromPlanes(window.Inputs[1].Reduce(2, tone), raster.Uint8, tone))
+	if got, want := result.Mixing[1][1], window.Mixing[1][1]; math.Abs(got-want) > 0.02 {
+		t.Errorf("the reflection's weight is %.3f, want %.3f", got, want)
+	}
+}
+
 func TestTransparentPixelsDoNotSteerTheFit(t *testing.T) {
 	shots, truths := polarised(t, 0)
 	shots[0].Alpha = evenImage(stillSide, stillSide, 1, 255)

@@ -40,8 +40,16 @@ func NewShots(images []*raster.Image, motions []raster.Homography) *Shots {
 	if need := math.Sqrt(float64(first.Width*first.Height) / copyPixels); need > 1 {
 		s.k = 2 * int(math.Ceil(need/2))
 	}
+	// A shot of lower resolution lacks the finest detail of the first, which would pass for a weaker layer.
+	for _, h := range motions {
+		x0, y0 := h.Apply(0, 0)
+		x1, y1 := h.Apply(float64(first.Width), float64(first.Height))
+		if coarser := math.Hypot(float64(first.Width), float64(first.Height)) / math.Hypot(x1-x0, y1-y0); coarser > 1.25 {
+			s.k = max(s.k, 2*int(math.Round(min(coarser, 8))))
+		}
+	}
 	for _, m := range images {
-		for s.k > 1 && min(m.Width, m.Height)/s.k < 64 {
+		for s.k > 1 && (min(first.Width, first.Height)/s.k < 64 || min(m.Width, m.Height)/s.k < 16) {
 			s.k = max(s.k-2, 1) // a narrow strip has no scale to lose
 		}
 	}
