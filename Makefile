@@ -23,9 +23,9 @@ test:
 test-race:
 	$(GO) test -race -short -timeout 30m ./...
 
-# The vector kernels differ on arm64. Needs qemu-user.
+# The vector kernels differ on arm64. Needs qemu-user, which cannot start the scripts' child processes.
 test-arm64:
-	GOARCH=arm64 $(GO) test -tags nodynamic -short -exec qemu-aarch64 -timeout 60m ./...
+	GOARCH=arm64 $(GO) test -tags nodynamic -short -skip TestScripts -exec qemu-aarch64 -timeout 60m ./...
 
 # Spreads a batch with GNU parallel and with Slurm on loopback. Needs root, parallel and slurm-wlm.
 test-cluster: build

@@ -46,7 +46,8 @@ const longBlur = 64
 
 // The witnesses that a kernel needs. With fewer, it may be only the shape of one glow in a plain scene.
 const (
-	witnessesPerArea = 85 // for each square pixel of its thickness
+	witnessesPerArea = 85  // for each square pixel of its thickness
+	keenWitnesses    = 700 // in a photo that may be sharp
 	ampleWitnesses   = 2000
 )
 
@@ -80,7 +81,7 @@ func (s *survey) decide(ctx context.Context, progress *meter) (decision, error) 
 		return featureless, nil
 	}
 	sharpness := s.sharpness()
-	if sharpness > crisp {
+	if sharpness > crisp || sharpness > keen && s.witnesses() < keenWitnesses {
 		return s.sharp(), nil
 	}
 	b, err := s.estimate(ctx, steady, progress)
