@@ -14,8 +14,10 @@ import (
 // restoration is the fitted model: everything that decides the restored photo.
 type restoration struct {
 	blur
-	img  *raster.Image
-	tone *raster.Tone
+	// field, if set, gives the blur at each place. The kernel is then that of the middle.
+	field field
+	img   *raster.Image
+	tone  *raster.Tone
 	// picture is the part of the photo that is restored.
 	picture image.Rectangle
 	// noise and span are the encoded photo's noise sigma and range of brightness.

@@ -24,24 +24,28 @@ type window struct {
 
 // windows returns those of l, decoded by curve, in memory from the survey's arenas.
 func (s *survey) windows(l layout, curve raster.Curve) []*window {
-	const modelError = 0.006
-	tone, black, top := curve.Tone(), curve.Decode(s.black), curve.Decode(s.black+s.span)
 	return each(l.areas, func(i int, area image.Rectangle) *window {
-		g := newGrid(l.gridSize, &s.arenas[i])
-		w := &window{grid: g, observation: s.levels.observe(g, l.level, area), imputed: g.spectrum(), black: float32(black / (top - black))}
-		tone.Decode(w.data.Pix)
-		w.markSaturated(g, w.data, camera.Saturation(s.img, curve))
-		vec.Affine(w.data.Pix, w.data.Pix, float32(1/(top-black)), -w.black)
-		g.Forward(w.imputed, w.data.Pix)
-		dx, dy := g.row(), g.row()
-		for y := range w.size.Y {
-			gradientRow(dx, dy, w.data, y)
-			w.energy += vec.Dot(dx[:w.size.X], dx) + vec.Dot(dy[:w.size.X], dy)
-		}
-		w.energy = 1e-7 + w.energy/float64(w.size.X*w.size.Y)
-		w.sigma = math.Hypot(s.noise/s.span*math.Pow(0.75, float64(l.level)), modelError)
-		return w
+		return s.window(newGrid(l.gridSize, &s.arenas[i]), l.level, area, curve)
 	})
+}
+
+// window returns an area of a level on g, decoded by curve.
+func (s *survey) window(g grid, level int, area image.Rectangle, curve raster.Curve) *window {
+	const modelError = 0.006
+	black, top := curve.Decode(s.black), curve.Decode(s.black+s.span)
+	w := &window{grid: g, observation: s.levels.observe(g, level, area), imputed: g.spectrum(), black: float32(black / (top - black))}
+	curve.Tone().Decode(w.data.Pix)
+	w.markSaturated(g, w.data, camera.Saturation(s.img, curve))
+	vec.Affine(w.data.Pix, w.data.Pix, float32(1/(top-black)), -w.black)
+	g.Forward(w.imputed, w.data.Pix)
+	dx, dy := g.row(), g.row()
+	for y := range w.size.Y {
+		gradientRow(dx, dy, w.data, y)
+		w.energy += vec.Dot(dx[:w.size.X], dx) + vec.Dot(dy[:w.size.X], dy)
+	}
+	w.energy = 1e-7 + w.energy/float64(w.size.X*w.size.Y)
+	w.sigma = math.Hypot(s.noise/s.span*math.Pow(0.75, float64(level)), modelError)
+	return w
 }
 
 // impute blurs a sharp image, sets residual to how far the data lie above that, and lets it stand in where they say nothing.
