@@ -1,5 +1,5 @@
 GO      ?= go
-LINTER  ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+LINTER  ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PEERS   ?= $(HOME)/.cache/imgsep-peers
 # With nodynamic, the HEIC and AVIF decoders never load a system library, so the binary is static.
