@@ -25,7 +25,7 @@ func openGIF(src *io.SectionReader, opts ReadOptions) (*picture, error) {
 	if err := binary.Read(r, binary.LittleEndian, &screen); err != nil {
 		return nil, err
 	}
-	p := &picture{Header: Header{Width: int(screen.Width), Height: int(screen.Height), Depth: raster.Uint8}}
+	p := &picture{Width: int(screen.Width), Height: int(screen.Height), Depth: raster.Uint8}
 	palette, err := p.gifFrame(r, gifPalette(r, screen.Flags, nil))
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func openHEIF(src *io.SectionReader, opts ReadOptions) (*picture, error) {
 	if err := opts.admit(size.X, size.Y, 0); err != nil {
 		return nil, err
 	}
-	p, decode := &picture{Header: Header{Format: HEIC, Channels: 3, Depth: raster.Uint8}}, decodeHEIC
+	p, decode := &picture{Format: HEIC, Channels: 3, Depth: raster.Uint8}, decodeHEIC
 	switch item.Coding() {
 	case "hvc1":
 	case "av01":

@@ -13,7 +13,7 @@ import (
 
 // WebP is specified in RFC 9649.
 func openWebP(src *io.SectionReader, _ ReadOptions) (*picture, error) {
-	p := &picture{Header: Header{Channels: 3, Depth: raster.Uint8}}
+	p := &picture{Channels: 3, Depth: raster.Uint8}
 	const firstChunk, maxChunks = 12, 64
 	for at, n := int64(firstChunk), 0; n < maxChunks; n++ {
 		head, err := readAt(src, at, 8)

@@ -109,7 +109,7 @@ func (m Method) run(ctx context.Context, request method.Request, opts Options) (
 	if opts.Stretch && !m.Stack && cmp.Or(opts.Depth, request.Inputs()[0].Depth) == raster.Uint8 {
 		request.Depth, stretched = raster.Uint16, raster.Uint8 // a dim layer has too few of 256 levels to be stretched
 	}
-	f := &Fitted{Result: Result{Record: Record{Mode: m.Mode}}}
+	f := &Fitted{Mode: m.Mode}
 	fit, err := m.fit(ctx, request, opts.From, &f.Record)
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ func (c *copier) Do(ctx context.Context, task job.Task) (job.Outcome, error) {
 	if err := errors.Join(err, faults[string(content)]); err != nil {
 		return job.Outcome{}, err
 	}
-	outcome := job.Outcome{Finding: pipeline.Finding{Verdict: pipeline.Separated}, Files: []string{task.Output}}
+	outcome := job.Outcome{Verdict: pipeline.Separated, Files: []string{task.Output}}
 	return outcome, store.Lone{Guard: task.Guard}.Replace(ctx, []store.Files{store.Bytes(task.Output, content)})
 }
 
@@ -228,11 +228,10 @@ func TestOnceIsResumedWhileItsInputsStand(t *testing.T) {
 
 func TestSummaryAndTable(t *testing.T) {
 	scored := func(name string, psnr float64) Row {
-		return Row{Job: Job{Name: name}, Seconds: 1, Outcome: job.Outcome{
-			Finding: pipeline.Finding{Verdict: pipeline.Separated}, Score: &report.Score{PSNR: psnr, SSIM: 0.5, InputPSNR: 10, InputSSIM: 0.25},
-		}}
+		return Row{Name: name, Seconds: 1,
+			Verdict: pipeline.Separated, Score: &report.Score{PSNR: psnr, SSIM: 0.5, InputPSNR: 10, InputSSIM: 0.25}}
 	}
-	rows := []Row{scored("=1+1", 30), scored("a;@b", 20), scored("été, \"x\"", 70), {Job: Job{Name: "a-b"}, Error: "-x.png: empty"}}
+	rows := []Row{scored("=1+1", 30), scored("a;@b", 20), scored("été, \"x\"", 70), {Name: "a-b", Error: "-x.png: empty"}}
 	if got := Summarise(rows); got.Scored != 3 || got.PSNR != (report.Spread{Mean: 40, Median: 30, Worst: 20}) {
 		t.Errorf("%+v", got)
 	}

@@ -51,7 +51,7 @@ func (b Batch) Gather(ctx context.Context, rows []Row) ([]string, error) {
 		return nil, err
 	}
 	defer turn.End()
-	target, paths, row := b.gathered(), b.gatheredPaths(), Row{Job: Job{Name: gathering}}
+	target, paths, row := b.gathered(), b.gatheredPaths(), Row{Name: gathering}
 	if len(target.Guard.Owned) == 0 {
 		// Claimed before they exist, the files are known as this batch's even if it is killed.
 		if err := target.Check(paths...); err != nil {

@@ -148,7 +148,7 @@ func (b Batch) reopen(ctx context.Context, name string) (store.Claims, error) {
 
 // enter writes the entry of row, which is done if it has a fingerprint. It keeps what is left of the files earlier.
 func (b Batch) enter(ctx context.Context, row Row, fingerprint string, earlier []string) error {
-	e := entry{Manifest: store.Manifest{Version: store.Version, Origin: b.origin()}, Fingerprint: fingerprint, Outcome: row.Outcome, Seconds: row.Seconds}
+	e := entry{Version: store.Version, Origin: b.origin(), Fingerprint: fingerprint, Outcome: row.Outcome, Seconds: row.Seconds}
 	e.Outcome.Files = nil
 	for _, input := range row.Inputs {
 		e.Inputs = append(e.Inputs, escape(store.Relative(b.Source, input)))

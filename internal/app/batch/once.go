@@ -30,7 +30,7 @@ func (b Batch) Once(ctx context.Context, jobs []Job, output string, step Step) (
 	defer turn.End()
 	task := job.Task{Output: output, Guard: b.Guard}
 	earlier := b.lookUp(preparation)
-	row := Row{Job: Job{Name: preparation}}
+	row := Row{Name: preparation}
 	for _, j := range jobs {
 		task.Inputs = append(task.Inputs, j.Inputs...)
 		for _, input := range j.Inputs {

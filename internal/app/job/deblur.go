@@ -18,7 +18,7 @@ type Deblurring struct {
 // Plan says what deblurring would take.
 func (d Deblurring) Plan(task Task) (Plan, error) { return d.plan(task, deblurringOf(task)) }
 
-var deblurring = demand{kind: "deblur", results: 1, Memory: pipeline.Memory{Fixed: 100e6, PerPixel: 3}}
+var deblurring = demand{kind: "deblur", results: 1, Fixed: 100e6, PerPixel: 3}
 
 func deblurringOf(task Task) demand {
 	d := deblurring
@@ -44,7 +44,7 @@ func (d Deblurring) Do(ctx context.Context, task Task) (Outcome, error) {
 		if d.Options.Kernel.Pix == nil {
 			finding.Advice = d.advice(result)
 		}
-		return retouched{Outcome: Outcome{Finding: finding}, source: result.Source, kernel: result.Kernel}, nil
+		return retouched{Finding: finding, source: result.Source, kernel: result.Kernel}, nil
 	}
 	return r.do(ctx, task)
 }

@@ -66,7 +66,7 @@ type Removal struct {
 // Plan says what removing the overlay would take.
 func (r Removal) Plan(task Task) (Plan, error) { return r.plan(task, unblending) }
 
-var unblending = demand{kind: "overlay", results: 1, Memory: pipeline.Memory{Fixed: 20e6}}
+var unblending = demand{kind: "overlay", results: 1, Fixed: 20e6}
 
 // Do writes the photo without the overlay.
 func (r Removal) Do(ctx context.Context, task Task) (Outcome, error) {
@@ -75,7 +75,7 @@ func (r Removal) Do(ctx context.Context, task Task) (Outcome, error) {
 		if err != nil {
 			return retouched{}, err
 		}
-		result := retouched{Outcome: Outcome{Finding: removal.Finding}, source: removal.Source}
+		result := retouched{Finding: removal.Finding, source: removal.Source}
 		if removal.Filled > 0 {
 			result.Notes = []string{fmt.Sprintf("Pixels that the overlay hid wholly, here %d, were filled in from their surroundings.", removal.Filled)}
 		}

@@ -10,7 +10,6 @@ import (
 	"imgsep/imgio/raster"
 	"imgsep/internal/app/report"
 	"imgsep/internal/app/store"
-	"imgsep/pipeline"
 )
 
 // Listing is where a job of a batch puts what the batch's page, at Index, shows of it.
@@ -21,7 +20,7 @@ type Listing struct {
 
 // view returns what a page shows of any job. The link of each picture is still its path.
 func (t Task) view(outcome Outcome, scores *store.Scores, inputs, truths []report.Picture) report.Job {
-	view := report.Job{Name: filepath.Base(t.Output), Record: pipeline.Record{Finding: outcome.Finding, Notes: outcome.Notes}, Inputs: inputs, Truths: truths}
+	view := report.Job{Name: filepath.Base(t.Output), Finding: outcome.Finding, Notes: outcome.Notes, Inputs: inputs, Truths: truths}
 	if scores != nil {
 		view.Score, view.Baseline = scores.Layers, scores.Inputs
 	}

@@ -44,7 +44,7 @@ func oneChannel(input *imgio.File) *separated {
 	}
 	finding := pipeline.Finding{Verdict: pipeline.Inseparable, Reason: fmt.Sprintf("The stack has only one channel: its %d pages are %s.", len(input.Pages), along),
 		Advice: "Give a file for each channel, with --mode channels. If the pages hold channels, name the axes, as with --axes CYX or --axes TC2YX; if they are shots, use --mode photo."}
-	return &separated{Fitted: &pipeline.Fitted{Result: pipeline.Result{Record: pipeline.Record{Mode: pipeline.Channels, Finding: finding}}}, mixtures: input.Pages[:1]}
+	return &separated{Fitted: &pipeline.Fitted{Mode: pipeline.Channels, Finding: finding}, mixtures: input.Pages[:1]}
 }
 
 // arrangement is the pages of a job's files, sorted into fields.

@@ -134,7 +134,7 @@ func TestSlicesAndTimePointsAreNotChannels(t *testing.T) {
 				t.Errorf("got %+v, %v", record, err)
 			}
 		}
-		_, file := b.run(Separation{Codec: Codec{Read: imgio.ReadOptions{Axes: "CYX"}}}, "layers.tif", input)
+		_, file := b.run(Separation{Read: imgio.ReadOptions{Axes: "CYX"}}, "layers.tif", input)
 		b.wantDye(file.Pages[0].Channel(1), 1)
 	}
 }

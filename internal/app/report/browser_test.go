@@ -106,7 +106,7 @@ func writeSite(t *testing.T) string {
 	batch := Batch{Name: "holiday"}
 	batch.Rows = []Row{{Name: awkward, Error: "b.png is cut off after 5000 bytes"}}
 	for i := 1; i < 1000; i++ {
-		row := Row{Name: fmt.Sprint("IMG_", i), Finding: pipeline.Finding{Verdict: pipeline.Separated}, Seconds: 0.1, Page: name + ".html", Thumbnail: name + ".jpg"}
+		row := Row{Name: fmt.Sprint("IMG_", i), Verdict: pipeline.Separated, Seconds: 0.1, Page: name + ".html", Thumbnail: name + ".jpg"}
 		row.Score = &Score{PSNR: 20 + float64(i*7%1000)/25, SSIM: 0.99, InputPSNR: 22}
 		if i%400 == 0 {
 			row.Finding = job.Finding

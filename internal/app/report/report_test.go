@@ -43,9 +43,9 @@ func sampleJob(t testing.TB, size image.Point) Job {
 		t.Fatal(err)
 	}
 	job := Job{
-		Name: "window", Record: pipeline.Record{Mode: pipeline.Photo, Mixing: scene.Mixing, Notes: []string{"The shots were mixed in linear light."},
-			Finding:     pipeline.Finding{Verdict: pipeline.Doubtful, Reason: "The layers still share some edges.", Advice: "Turn the polariser further between the shots."},
-			Information: &pipeline.Information{Before: 1.25, After: 0.02}, Solvers: []pipeline.Solver{{Name: "FastICA fixed point", Iterations: 7, Converged: true}, {Name: "registration", Iterations: 30}}},
+		Name: "window", Mode: pipeline.Photo, Mixing: scene.Mixing, Notes: []string{"The shots were mixed in linear light."},
+		Verdict: pipeline.Doubtful, Reason: "The layers still share some edges.", Advice: "Turn the polariser further between the shots.",
+		Information: &pipeline.Information{Before: 1.25, After: 0.02}, Solvers: []pipeline.Solver{{Name: "FastICA fixed point", Iterations: 7, Converged: true}, {Name: "registration", Iterations: 30}},
 		Inputs: pictures("shot", scene.Inputs...), Outputs: pictures("layer", layers...), Truths: pictures("truth", scene.Truths...),
 		Kernels: []raster.Plane{{}, {W: 3, H: 3, Pix: []float32{0.1, 0, 0, 0, 0.6, 0.3, 0, 0, 0}}},
 		Scatter: &pipeline.Scatter{},
@@ -116,7 +116,7 @@ func TestJobPageShowsEverythingAndStandsAlone(t *testing.T) {
 }
 
 func TestInseparableJobShowsItsInputs(t *testing.T) {
-	page := jobPage(t, Job{Record: pipeline.Record{Finding: pipeline.Finding{Verdict: pipeline.Inseparable}}, Inputs: pictures("shot", raster.New(9, 9, 1, raster.Uint8))})
+	page := jobPage(t, Job{Verdict: pipeline.Inseparable, Inputs: pictures("shot", raster.New(9, 9, 1, raster.Uint8))})
 	wantText(t, page, "inseparable", "shot-1.png")
 	if strings.Contains(page, "<script") || strings.Contains(page, "came out") {
 		t.Error("the page offers results that do not exist")
@@ -128,7 +128,7 @@ func TestBandsGetAFigureEachAndALeakMatrix(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := jobPage(t, Job{Record: pipeline.Record{Mode: pipeline.Channels, Mixing: scene.Mixing}, Meta: imgio.Metadata{Stack: &imgio.Stack{ChannelNames: []string{"DAPI", "", "Cy3", "Cy5"}}},
+	page := jobPage(t, Job{Mode: pipeline.Channels, Mixing: scene.Mixing, Meta: imgio.Metadata{Stack: &imgio.Stack{ChannelNames: []string{"DAPI", "", "Cy3", "Cy5"}}},
 		Inputs: pictures("stack", scene.Inputs...), Outputs: pictures("layer", scene.Truths...)})
 	wantText(t, page, "Leak matrix", `alt="DAPI"`, `alt="channel 2"`, ">0.45<", `value="picture-7" data-before="picture-3"`)
 }
@@ -138,7 +138,7 @@ func TestOddImages(t *testing.T) {
 	holed.F32[3] = float32(math.NaN())
 	for _, m := range []*raster.Image{raster.New(1, 1, 3, raster.Uint8), raster.New(70000, 2, 1, raster.Uint16), raster.New(5, 5, 2, raster.Uint8), holed} {
 		nan := [][2]float32{{0, 0}, {holed.F32[3], 1}}
-		job := Job{Inputs: pictures("in", m), Outputs: pictures("out", m), Record: pipeline.Record{Mixing: [][]float64{{-0.001}}},
+		job := Job{Inputs: pictures("in", m), Outputs: pictures("out", m), Mixing: [][]float64{{-0.001}},
 			Kernels: []raster.Plane{raster.NewPlane(3, 3)}, Scatter: &pipeline.Scatter{Observed: nan, Rotated: nan}}
 		wantText(t, jobPage(t, job), ">0.00<", `class="dots" d=""`)
 		var thumbnail bytes.Buffer
@@ -190,7 +190,7 @@ func TestNamesStayText(t *testing.T) {
 	p := []Picture{{Name: awkward, Image: raster.New(4, 4, 1, raster.Uint8), Link: awkward}}
 	finding := pipeline.Finding{Verdict: awkward, Reason: awkward, Advice: awkward}
 	for _, page := range []string{
-		jobPage(t, Job{Name: awkward, Record: pipeline.Record{Finding: finding, Notes: []string{awkward}, Mixing: [][]float64{{1}}, Solvers: []pipeline.Solver{{Name: awkward}}}, Inputs: p, Outputs: p, Index: awkward}),
+		jobPage(t, Job{Name: awkward, Finding: finding, Notes: []string{awkward}, Mixing: [][]float64{{1}}, Solvers: []pipeline.Solver{{Name: awkward}}, Inputs: p, Outputs: p, Index: awkward}),
 		batchPage(t, Batch{Name: awkward, Rows: []Row{{Name: awkward, Finding: finding, Page: awkward, Thumbnail: awkward}, {Error: awkward}}}),
 	} {
 		if strings.Contains(page, "<b>été") || strings.Contains(page, `"写真"`) || strings.Contains(page, `href="javascript`) {

@@ -67,7 +67,7 @@ func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (M
 		guesses = []raster.Homography{*opts.Guess}
 	}
 	if p.tooSmall() {
-		return p.motion(estimate{Mapping: raster.Mapping{H: guesses[0]}, found: true}), ctx.Err()
+		return p.motion(estimate{H: guesses[0], found: true}), ctx.Err()
 	}
 	factors := p.fixed.factors()
 	best := p.start(ctx, factors[0], guesses)

@@ -171,7 +171,7 @@ func TestKnownKernelLeavesCleanBordersAndNoSeams(t *testing.T) {
 	if whole := testcam.PSNR(got, s.sharp); whole < inside-1.5 || whole < testcam.PSNR(s.blurred, s.sharp)+8 {
 		t.Errorf("%.1f dB in all, and %.1f dB inside", whole, inside)
 	}
-	across, down := restoration{picture: frame, blur: blur{kernel: k}}.cheapest()
+	across, down := restoration{picture: frame, kernel: k}.cheapest()
 	if across.tiles < 2 || down.tiles < 2 {
 		t.Fatal("the photo fits in one tile")
 	}

@@ -101,7 +101,7 @@ func judge(o *Overlay, photos int) *Search {
 	if float64(o.hidden) > mostOpaque*float64(o.frame.X*o.frame.Y) {
 		return refuse(photos, "So much of the frame is the same in every photo that filling it in would invent the picture.")
 	}
-	search := &Search{Finding: method.Finding{Verdict: method.Separated}, Overlay: o, Photos: photos}
+	search := &Search{Verdict: method.Separated, Overlay: o, Photos: photos}
 	if photos < enoughPhotos-2 {
 		search.Finding = method.Doubt(fmt.Sprintf("The overlay was measured on only %d photos, so traces of it may remain.", photos), moreAdvice)
 	}

@@ -51,7 +51,7 @@ func Remove(ctx context.Context, photo *raster.Image, o *Overlay) (*Removal, err
 	if err != nil {
 		return nil, err
 	}
-	return &Removal{Finding: method.Finding{Verdict: method.Separated}, Source: source, Filled: filled}, nil
+	return &Removal{Verdict: method.Separated, Source: source, Filled: filled}, nil
 }
 
 // removal is an overlay laid on one photo.

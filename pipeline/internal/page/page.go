@@ -75,7 +75,7 @@ func Fit(ctx context.Context, request method.Request, _ *Model) (*method.Fit, *M
 	}
 	model := s.model(channels)
 	t := stat.Mean(model.Transmission, nil)
-	fit := &method.Fit{Finding: method.Finding{Verdict: method.Separated}, Mixing: [][]float64{{1, t}, {t, 1}}, Solvers: s.solvers(channels)}
+	fit := &method.Fit{Verdict: method.Separated, Mixing: [][]float64{{1, t}, {t, 1}}, Solvers: s.solvers(channels)}
 	for side, scan := range scans {
 		fit.Sources = append(fit.Sources, divided(scan, attenuations(channels, side, s.scale), s.scale, depth))
 		fit.Covered = append(fit.Covered, align.Covered(s.toOther[side].Enlarged(s.scale), scan.Bounds(), scans[1-side].Bounds()))

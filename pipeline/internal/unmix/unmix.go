@@ -75,7 +75,7 @@ type estimate struct {
 }
 
 func newEstimate(finding method.Finding, model *Model, o *observations) *estimate {
-	return &estimate{Fit: method.Fit{Finding: finding}, model: model, observed: o}
+	return &estimate{Finding: finding, model: model, observed: o}
 }
 
 func refusal(reason, advice string) *estimate {
