@@ -101,7 +101,7 @@ func Fit(ctx context.Context, img *raster.Image, opts Options) (*Result, error) 
 		d = s.accept(opts.Kernel)
 	} else {
 		progress.begin(4e6 / (4e6 + float64(img.Width*img.Height))) // the search takes about as long as restoring four megapixels
-		if d, err = s.decide(ctx, opts.Size, progress); err != nil {
+		if d, err = s.decide(ctx, query{opts.Size, opts.Region != image.Rectangle{}}, progress); err != nil {
 			return nil, err
 		}
 	}
@@ -111,6 +111,6 @@ func Fit(ctx context.Context, img *raster.Image, opts Options) (*Result, error) 
 		return result, nil
 	}
 	d.strength = cmp.Or(opts.Strength, 1)
-	result.Source, result.Kernel, result.LinearLight = d.source(ctx, opts.Depth, progress), d.kernel.Clone(), d.curve == raster.SRGB
+	result.Source, result.Kernel, result.LinearLight = d.render(ctx, opts.Depth, progress), d.kernel.Clone(), d.curve == raster.SRGB
 	return result, nil
 }

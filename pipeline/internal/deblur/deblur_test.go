@@ -134,19 +134,20 @@ func TestTheTrailsOfLampsShowTheShake(t *testing.T) {
 	}
 }
 
-func TestASizeSearchesAPhotoThatSeemsSharp(t *testing.T) {
+func TestASharpStampIsKeptWhileThePhotoIsRestored(t *testing.T) {
 	s := shoot(leaves(5, 400, 400, 1), hook(17), raster.SRGB, 0.004)
 	stamp := image.Rect(310, 330, 370, 360)
 	for y := stamp.Min.Y; y < stamp.Max.Y; y++ {
 		for x := stamp.Min.X; x < stamp.Max.X; x++ {
-			s.blurred.U8[y*s.blurred.Width+x] = uint8(20 + 170*((x/4+y/4)%2))
+			s.blurred.U8[y*s.blurred.Width+x] = uint8(20 + 170*rand.New(rand.NewPCG(uint64(x/3), uint64(y/3))).IntN(2))
 		}
 	}
-	if result := run(t, s.blurred, Options{}); result.Outcome != Sharp {
-		t.Errorf("with no size: %s", result.Message)
-	}
-	if result := run(t, s.blurred, Options{Size: 15}); s.gain(result.Image, image.Rect(20, 20, 280, 280)) < 3 {
-		t.Errorf("with a size: %s", result.Message)
+	for _, size := range []int{0, 15} {
+		result := run(t, s.blurred, Options{Size: size})
+		gain, kept := s.gain(result.Image, image.Rect(20, 20, 240, 240)), testcam.PSNR(result.Image.Crop(stamp), s.blurred.Crop(stamp))
+		if gain < 3 || kept < 25 {
+			t.Errorf("a size of %d gained %.1f dB, and left the stamp at %.1f dB: %s", size, gain, kept, result.Message)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"imgsep/imgio/raster"
+	"imgsep/pipeline/internal/camera"
 )
 
 // blur is a kernel, and the tone curve that decodes the values which it mixed.
@@ -31,15 +32,11 @@ var (
 )
 
 // margins is the evidence that a blur must exceed to be undone. The program cmd/margins derives it from photos with no blur.
-var margins = Evidence{Shake: 0.164, Defocus: 0.49}
+var margins = Evidence{Shake: 0.164, Defocus: 0.49, Subject: 4.5}
 
 const (
 	// sure is how many margins of evidence a blur has when it is undone in full.
 	sure = 1.1
-	// conclusive is how many margins of evidence end the search for a short kernel.
-	conclusive = 1.8
-	// clearLead is how many more margins of evidence the wide search needs than the quick one, which is the more exact.
-	clearLead = 0.2
 	// hint is the share of a margin from which a blur counts as seen, though it is not undone.
 	hint = 0.5
 	// steep is the sharpness of a photo that has sharp edges in every direction.
@@ -48,8 +45,8 @@ const (
 	soft = 0.45
 )
 
-// The Tikhonov weights for a kernel that was estimated, and for one that is also doubtful.
-const tikhonovEstimated, tikhonovDoubtful = 0.02, 0.2
+// The Tikhonov weights for a kernel that was estimated, for one that rests on a single place, and for one that is doubtful.
+const tikhonovEstimated, tikhonovOwn, tikhonovDoubtful = 0.02, 0.06, 0.2
 
 // accept plans the restoration for a kernel that the caller knows.
 func (s *survey) accept(k raster.Plane) decision {
@@ -60,59 +57,55 @@ func (s *survey) accept(k raster.Plane) decision {
 	return restored(s.restoration(blur{k, s.estimateCurve(shrunk(k, level), level)}))
 }
 
-// decide finds the blur, and how far it can be trusted. A length that is not zero is the caller's word that there is a blur about so long.
-func (s *survey) decide(ctx context.Context, length int, progress *meter) (decision, error) {
+// decide finds the blur, and how far it can be trusted.
+func (s *survey) decide(ctx context.Context, q query, progress *meter) (decision, error) {
 	if len(s.levels) < 3 {
 		return tooSmall, nil
 	}
 	if s.span <= max(leastSpan, 2*s.noise) {
 		return featureless, nil
 	}
-	// The quick search goes first, and the wide one only if that leaves doubt.
-	var b blur
-	var e Evidence
-	sharpness := s.sharpness()
-	if length == 0 && sharpness <= steep {
-		if b = s.grow(ctx, progress); ctx.Err() == nil {
-			e = s.evidence(b)
-		}
+	f := s.find(ctx, q, progress)
+	if q.length > 0 && f.best.motion == nil && ctx.Err() == nil {
+		f.best.evidence = s.evidence(f.best.blur)
 	}
-	sharpEdges := false
-	if ctx.Err() == nil && (e.share() < conclusive || extent(b.kernel) > seedReach) {
-		// The trail of a light is as sharp as a wire, so sharp edges settle it only if no trail explains them.
-		s.hideLamps()
-		sharpEdges = length == 0 && b.kernel.Pix == nil && s.sharpness() > steep
-		if sharpEdges && (s.trail.Pix == nil || s.shakeEvidence(s.trail) <= 0) {
-			return alreadySharp, nil
-		}
-		if rival := s.search(ctx, length, progress); ctx.Err() == nil {
-			shake := s.shakeEvidence(rival.kernel)
-			if b.kernel.Pix == nil || shake > margins.Shake*max(1, e.share()+clearLead) {
-				b, e = rival, Evidence{Shake: shake}
-			}
-			e.Shake = max(e.Shake, min(shake, margins.Shake))
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return decision{}, err
-	}
-	if length > 0 {
-		e = s.evidence(b)
-	}
-	var d decision
+	d, e := unexplained, f.best.evidence
 	switch share := e.share(); {
+	case ctx.Err() != nil:
+	case f.best.motion != nil:
+		places, _ := s.localise(ctx, *f.best.motion)
+		d = s.locally(places, f.best.curve)
 	case share >= sure:
-		d = restored(s.restoration(b))
+		d = restored(s.restoration(f.best.blur))
 		d.tikhonov = tikhonovEstimated
-	case share > 1, share > 0 && length > 0:
-		d = cautious(s.restoration(b))
-	case share < hint && (sharpEdges || isLens(b.kernel) && sharpness > soft):
+	case share > 1, share > 0 && q.length > 0:
+		d = cautious(s.restoration(f.best.blur))
+	case share < hint && f.sharp:
 		d = alreadySharp
-	default:
-		d = unexplained
 	}
+	if d.kernel.Pix == nil && !q.uniform && !f.streaks && ctx.Err() == nil {
+		var places locales
+		if places, e.Subject = s.localise(ctx, motion{}); e.Subject > margins.Subject {
+			d = s.locally(places, camera.Curves(s.img)[0])
+		}
+	}
+	d.partial = !q.uniform
 	d.evidence = e
-	return d, nil
+	return d, ctx.Err()
+}
+
+// locally plans the restoration of the places that have a kernel.
+func (s *survey) locally(places locales, curve raster.Curve) decision {
+	share, typical := places.blurred()
+	if share == 0 {
+		return unexplained
+	}
+	r := s.restoration(blur{typical, curve})
+	r.field, r.locales, r.tikhonov = places.kernelAt, places, tikhonovEstimated
+	if share < 0.6 {
+		return decision{outcome: Cautious, restoration: r, message: fmt.Sprintf("Removed a blur of about %d pixels from %.0f%% of the photo, and kept the rest.", extent(typical), 100*share)}
+	}
+	return decision{outcome: Restored, restoration: r, message: fmt.Sprintf("Removed a blur of about %d pixels that varies over the photo.", extent(typical))}
 }
 
 // share returns how many margins of evidence there are, of both kinds together: a small or curled kernel has some of each.

@@ -18,7 +18,12 @@ type Evidence struct {
 	Shake float64
 	// Defocus is that against a sharp lens and against a smooth scene, in the sharpest places.
 	Defocus float64
+	// Subject is the sum of that for a streak over the neighbouring places that share one, where the camera's own blur has too little.
+	Subject float64
 }
+
+// spectralWeight turns the gain of a periodogram into evidence.
+const spectralWeight = 0.008
 
 // The sigmas, in pixels of a level, of the round blurs that a kernel is compared with. Any lens and sensor may have the first two.
 var roundSigmas = []float64{0.5, 0.8, 1.2, 1.85}
@@ -58,7 +63,9 @@ func (s *survey) shakeEvidence(k raster.Plane) float64 {
 	at := resized(k, 0, s.levels.levelFor(k))
 	// A kernel was fitted to the same photo, so it pays for its pixels, as in Akaike's criterion. That tells only where edges are few.
 	overfit := effectiveArea(at) / (s.edgeCount() + 1)
-	return stat.Mean(gains, nil)*math.Sqrt(max(1-math.Pow(similarity(at, rounded(at)), 2), 0)) - overfit
+	// A free kernel also holds the lens's blur and the scene's, so its spectrum speaks only for it.
+	spectral := spectralWeight * max(s.spectralGain(k), 0)
+	return stat.Mean(gains, nil)*math.Sqrt(max(1-math.Pow(similarity(at, rounded(at)), 2), 0)) - overfit + spectral
 }
 
 // defocusEvidence is measured in the places with the steepest edges, among which is any subject that is in focus. It is the geometric

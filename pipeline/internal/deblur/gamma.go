@@ -21,8 +21,13 @@ func (s *survey) estimateCurve(k raster.Plane, level int) raster.Curve {
 //
 //	y - k∗x ≈ t (k∗f(x) - f(k∗x)),  f(x) = x log x
 func gammaEstimate(states []*epState, k raster.Plane) float64 {
+	return pooledGamma(each(states, func(_ int, s *epState) [2]float64 { return s.gammaEquation(k) }))
+}
+
+// pooledGamma solves the gammaEquation of several windows together.
+func pooledGamma(equations [][2]float64) float64 {
 	var products, squares float64
-	for _, sums := range each(states, func(_ int, s *epState) [2]float64 { return s.gammaEquation(k) }) {
+	for _, sums := range equations {
 		products, squares = products+sums[0], squares+sums[1]
 	}
 	const bias = 0.025 // most photos are sRGB

@@ -144,3 +144,17 @@ func (a gradientAdjoint) add(dx, dy []float32, y int) {
 		vec.Add(a.dst.Row(0), a.dst.Row(0), dy)
 	}
 }
+
+// grids are those that a worker has made, by their size.
+type grids map[image.Point]grid
+
+// of returns the grid of a size, with its memory from arena.
+func (made grids) of(size image.Point, arena *raster.Arena) grid {
+	g, ok := made[size]
+	if !ok {
+		g = newGrid(size, arena)
+		made[size] = g
+	}
+	g.arena = arena
+	return g
+}

@@ -78,7 +78,7 @@ func (l lamps) dim(g grid, components [][]term) {
 		for _, t := range terms {
 			spectrum.Mul(sharp, t.otf)
 			g.Inverse(blurred.Pix, spectrum)
-			l.blend(t.data, blurred)
+			blend(t.data, blurred, l.near)
 			t.unsaturated = raster.Plane{}
 		}
 	}
@@ -87,14 +87,8 @@ func (l lamps) dim(g grid, components [][]term) {
 // draw puts the lamps and their surroundings into the components of the sharp image.
 func (l lamps) draw(components []raster.Plane) {
 	for c, x := range l.components {
-		l.blend(components[c], x)
+		blend(components[c], x, l.near)
 	}
-}
-
-// blend moves dst to src, which it overwrites, near lamps.
-func (l lamps) blend(dst, src raster.Plane) {
-	vec.Sub(src.Pix, src.Pix, dst.Pix)
-	vec.MulAdd(dst.Pix, src.Pix, l.near.Pix)
 }
 
 // excess sets dst to how far light is above floor, and a little more.

@@ -11,8 +11,13 @@ import (
 
 // measuredPrior returns the prior for the noise that terms show: its median over the tile, and its value at each place.
 func (r restoration) measuredPrior(g grid, terms []term) prior {
+	return r.mappedPrior(g, terms[0].observation, g.noiseMap(terms))
+}
+
+// mappedPrior is measuredPrior for the noiseMap of o.
+func (r restoration) mappedPrior(g grid, o *observation, variances raster.Plane) prior {
 	const everywhere, locally = 0.5, 1.5 // the weights of those two
-	size, variances, gains := terms[0].size, g.noiseMap(terms), r.noiseGains(g, terms[0].observation)
+	size, gains := o.size, r.noiseGains(g, o)
 	encoded := g.arena.Plane(max(size.X/noiseCell, 1), max(size.Y/noiseCell, 1))
 	for y := range encoded.H {
 		vec.Div(encoded.Row(y), variances.Row(y), gains.Row(y))

@@ -113,3 +113,20 @@ func (p pyramid) observe(g grid, level int, area image.Rectangle) *observation {
 	padPeriodic(o.data, o.size)
 	return o
 }
+
+// scaleOf returns how large a level is, if the photo is 1.
+func scaleOf(level int) float64 { return math.Pow(math.Sqrt2, -float64(level)) }
+
+// octavesFor returns the levels of the two octaves whose spectra tell most about a blur of some length, the finer first.
+func (p pyramid) octavesFor(length float64) [2]int {
+	const longest = 36
+	top := p.coarsest(spectrumSide) &^ 1
+	finer := min(2*int(math.Ceil(math.Log2(max(length/longest, 1)))), top)
+	return [2]int{finer, min(finer+2, top)}
+}
+
+// siteLevel returns the level at which a path of some length is judged.
+func (p pyramid) siteLevel(length float64) int {
+	const longest = 21
+	return min(int(math.Ceil(2*math.Log2(max(length/longest, 1)))), p.coarsest(48))
+}

@@ -14,10 +14,12 @@ import (
 // restoration is the fitted model: everything that decides the restored photo.
 type restoration struct {
 	blur
-	// field, if set, gives the blur at each place. The kernel is then that of the middle.
+	// field, if set, gives the blur at each place. The kernel is then a typical one.
 	field field
-	img   *raster.Image
-	tone  *raster.Tone
+	// locales, if set, are the places that each have a kernel of their own.
+	locales locales
+	img     *raster.Image
+	tone    *raster.Tone
 	// picture is the part of the photo that is restored.
 	picture image.Rectangle
 	// noise and span are the encoded photo's noise sigma and range of brightness.
@@ -28,6 +30,8 @@ type restoration struct {
 	strength float64
 	// tikhonov is the prior's, in units of the kernel's mean power.
 	tikhonov float64
+	// partial says that the blur may have spared parts of the photo.
+	partial bool
 	// signed says that the photo has values below black.
 	signed bool
 	// views, if there are any, are observed in place of img, which gives the frame. The kernel then only spans theirs.
@@ -70,7 +74,12 @@ func (r restoration) restoreChannels(ctx context.Context, dst []raster.Plane, at
 	defer at.arena.Scope()()
 	components := r.observe(at, camera.ClipLevel)
 	luma := components[0]
-	p := r.measuredPrior(at.grid, luma)
+	erased := at.noiseMap(luma)
+	p := r.mappedPrior(at.grid, luma[0].observation, erased)
+	var kept unblurred
+	if r.partial {
+		kept = r.findUnblurred(at.grid, components, erased)
+	}
 	copy(dst[0].Pix, at.solve(ctx, luma, p).Pix)
 	var lit lamps
 	if hasLamps(luma, dst[0]) && ctx.Err() == nil {
@@ -83,6 +92,7 @@ func (r restoration) restoreChannels(ctx context.Context, dst []raster.Plane, at
 	for c := 1; c < len(dst) && ctx.Err() == nil; c++ {
 		r.restoreChroma(ctx, at.grid, dst[c], components[c], dst[0], luma, p)
 	}
+	kept.draw(dst)
 	lit.draw(dst)
 	toChannels(dst)
 }

@@ -49,9 +49,9 @@ const (
 )
 
 // search returns the likeliest blur, at full size. It is a beam search from coarse levels to fine: at each, the
-// kernels from above compete by their free energy with a fresh blob and with the photo's light trail. So no size need be
-// known, and a kernel that has shrunk to a dot at one level is found again at another. A length that is not zero is a hint of the blur's.
-func (s *survey) search(ctx context.Context, length int, progress *meter) blur {
+// kernels from above compete by their free energy with a fresh blob, with the photo's light trail, and with any streak that its
+// spectra show. So no size need be known, and a kernel that has shrunk to a dot at one level is found again at another. A length that is not zero is a hint of the blur's.
+func (s *survey) search(ctx context.Context, length int, streak raster.Plane, progress *meter) blur {
 	var beam []raster.Plane
 	top := s.levels.coarsest(coarsestSide)
 	if length > 0 {
@@ -73,8 +73,13 @@ func (s *survey) search(ctx context.Context, length int, progress *meter) blur {
 				}
 			}
 		}
+		if streak.Pix != nil {
+			if k := resized(streak, 0, level); extent(k) >= leastTrail && extent(k) < 20 {
+				beam = append(beam, starting.refine(ctx, s, softened(k, 0.8), level))
+			}
+		}
 		beam = s.fittest(beam, level)
-		if progress.advance(0.5 / float64(top+1)); level == 0 || extent(beam[0]) > widestSearch || ctx.Err() != nil {
+		if progress.advance(0.3 / float64(top+1)); level == 0 || extent(beam[0]) > widestSearch || ctx.Err() != nil {
 			b := s.polish(ctx, s.polish(ctx, blur{beam[0], midGamma}, level, 5), level, scoringIterations)
 			return blur{resized(b.kernel, level, 0), b.curve}
 		}
@@ -92,7 +97,7 @@ func (s *survey) grow(ctx context.Context, progress *meter) blur {
 	for level := top; ; level-- {
 		before := b.curve
 		b = s.correct(ctx, b, level)
-		if progress.advance(0.5 / float64(top+1)); level > 0 && extent(b.kernel) <= widestSearch && ctx.Err() == nil {
+		if progress.advance(0.3 / float64(top+1)); level > 0 && extent(b.kernel) <= widestSearch && ctx.Err() == nil {
 			b.kernel = enlarged(b.kernel, math.Sqrt2)
 			continue
 		}

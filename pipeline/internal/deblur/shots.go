@@ -85,7 +85,7 @@ type single struct {
 
 func fitSingle(ctx context.Context, img *raster.Image, region image.Rectangle, length int, progress *meter) (single, error) {
 	s := newSurvey(img, region)
-	d, err := s.decide(ctx, length, progress)
+	d, err := s.decide(ctx, query{length, true}, progress)
 	if d.kernel.Pix == nil {
 		d.restoration = s.restoration(blur{delta(), camera.Curves(img)[0]})
 	}
