@@ -88,6 +88,7 @@ func TestMalformedOptionsAreRefused(t *testing.T) {
 	for name, err := range map[string]error{
 		"depth":         errOf(pipeline.Deblur(ctx, m, pipeline.DeblurOptions{Depth: 12})),
 		"short kernel":  errOf(pipeline.Deblur(ctx, m, pipeline.DeblurOptions{Kernel: raster.Plane{W: 3, H: 3}})),
+		"refocused two": errOf(pipeline.DeblurShots(ctx, []*raster.Image{m, m}, pipeline.DeblurOptions{Refocus: true})),
 		"no overlay":    errOf(pipeline.RemoveOverlay(ctx, m, nil)),
 		"empty overlay": errOf(pipeline.RemoveOverlay(ctx, m, &pipeline.Overlay{})),
 		"no loader":     errOf(pipeline.FindOverlay(ctx, 8, nil)),

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"imgsep/imgio/raster"
@@ -24,7 +25,7 @@ type (
 // The outcomes of Deblur.
 const (
 	Restored     = deblur.Restored  // the blur was undone
-	Cautious     = deblur.Cautious  // the blur is uncertain, and was undone gently
+	Cautious     = deblur.Cautious  // the blur is uncertain and was undone gently, or only part of the photo was restored
 	AlreadySharp = deblur.Sharp     // there was no blur to undo
 	LeftAlone    = deblur.LeftAlone // no estimate could be trusted
 )
@@ -84,6 +85,9 @@ func FitBlur(ctx context.Context, img *raster.Image, opts DeblurOptions) (*Deblu
 func FitBlurShots(ctx context.Context, shots []*raster.Image, opts DeblurOptions) (*DeblurResult, error) {
 	if err := cmp.Or(checkInputs(shots), checkDepth(opts.Depth)); err != nil {
 		return nil, err
+	}
+	if opts.Refocus && len(shots) > 1 {
+		return nil, errors.New("refocusing takes one shot, and does not go with several")
 	}
 	limited := make([]*raster.Image, len(shots))
 	for i, shot := range shots {

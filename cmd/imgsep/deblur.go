@@ -37,6 +37,7 @@ func (f *deblurFlags) addTo(cmd *cobra.Command) {
 	define(flags, &opts.Kernel, "defocus", parseDefocus, "a known defocus, as a `RADIUS` in pixels")
 	define(flags, &opts.Size, "size", between(1, 1000), "say that the photo is blurred, by about `N` pixels")
 	define(flags, &opts.Region, "region", parseRegion, "estimate the blur in the rectangle `X,Y,W,H`")
+	flags.BoolVar(&opts.Refocus, "refocus", false, "sharpen every depth of a photo with a shallow depth of field")
 	define(flags, &opts.Strength, "strength", between(pipeline.MinStrength, pipeline.MaxStrength), "sharpen more or less, by a factor `X` from 0.1 to 10 (default 1)")
 	define(flags, &f.saveKernel, "save-kernel", parseKernelPath, "write the blur to `FILE`, which --kernel reads")
 	f.set = flags
@@ -76,9 +77,15 @@ func parseKernelPath(path string) (string, error) {
 	return path, nil
 }
 
-// checkShots refuses a known blur for more than one shot.
+// known tells whether the blur was given.
+func (f *deblurFlags) known() bool { return f.kernel != "" || f.options.Kernel.Pix != nil }
+
+// checkShots refuses a known blur, or refocusing, for more than one shot.
 func (f *deblurFlags) checkShots(count int) error {
-	if count > 1 && (f.kernel != "" || f.options.Kernel.Pix != nil) {
+	if count > 1 && f.options.Refocus {
+		return usagef("--refocus takes one shot; for many photos, use: imgsep batch DIR --job deblur --refocus")
+	}
+	if count > 1 && f.known() {
 		return usagef("a known blur goes with one shot, since each has its own; for many photos with one blur, use: imgsep batch DIR --job deblur")
 	}
 	return nil
@@ -87,6 +94,9 @@ func (f *deblurFlags) checkShots(count int) error {
 // job returns the job that the flags describe, and the files that it draws on beside its image.
 func (f *deblurFlags) job(codec job.Codec) (job.Deblurring, []string, error) {
 	deblurring := job.Deblurring{Codec: codec, Options: f.options}
+	if f.options.Refocus && f.known() {
+		return deblurring, nil, usagef("--refocus finds the blur of each depth, and goes with none of --kernel, --motion and --defocus")
+	}
 	if f.kernel == "" {
 		return deblurring, nil, nil
 	}
@@ -118,7 +128,8 @@ func newDeblur(ui *console) *cobra.Command {
 		Short:      "Sharpen a shaken or out-of-focus photo",
 		SuggestFor: []string{"sharpen", "unblur", "restore"},
 		Long: `Sharpen a shaken or out-of-focus photo. The blur, its size and the noise are
-found from the photo. A photo that is sharp already comes back as it was.
+found from the photo. A photo that is sharp already comes back as it was, and so
+does a sharp subject before a soft background, unless --refocus is given.
 
 Several shots of one scene are restored together, into one photo in the frame of
 the first.
@@ -128,6 +139,7 @@ For many photos, use: imgsep batch DIR --job deblur`,
   imgsep deblur shaken.jpg -o sharp.jpg --region 800,600,900,700
   imgsep deblur shaken.jpg --save-kernel blur.png --report
   imgsep deblur first.jpg second.jpg third.jpg
+  imgsep deblur portrait.jpg --refocus
   imgsep deblur car.png --motion 21,0`,
 		Args: needs(pipeline.MaxDeblurShots, fmt.Sprintf("one image, or up to %d shots of one scene; -o names the output, and a folder is done by: imgsep batch DIR --job deblur", pipeline.MaxDeblurShots)),
 		RunE: func(cmd *cobra.Command, args []string) error {

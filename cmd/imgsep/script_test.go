@@ -16,7 +16,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"imgsep/imgio"
+	"imgsep/imgio/raster"
 	"imgsep/internal/app/store"
+	"imgsep/internal/vec"
+	"imgsep/pipeline"
 )
 
 func TestMain(m *testing.M) {
@@ -27,7 +30,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "script"),
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "sample": sample, "describe": describe, "cut": cut, "await": await, "stamp": stamp,
+			"exits": exits, "sample": sample, "describe": describe, "cut": cut, "await": await, "stamp": stamp, "soften": soften,
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
@@ -80,6 +83,25 @@ func stamp(ts *testscript.TestScript, _ bool, args []string) {
 		"\x69\x87\x04\x00\x01\x00\x00\x00\x26\x00\x00\x00" + "\x00\x00\x00\x00" + // the Exif directory, at 38
 		"\x01\x00" + "\x31\xa4\x02\x00\x07\x00\x00\x00\x38\x00\x00\x00" + "\x00\x00\x00\x00" + "SERIAL\x00") // BodySerialNumber
 	ts.Check(store.Put(context.Background(), store.Image(path, file, imgio.WriteOptions{Format: imgio.FormatOf(path), KeepPrivate: true})))
+}
+
+// soften FILE puts the right half of an image out of focus, by a radius of 3 pixels.
+func soften(ts *testscript.TestScript, _ bool, args []string) {
+	path := ts.MkAbs(args[0])
+	file, err := imgio.Read(path, imgio.ReadOptions{})
+	ts.Check(err)
+	disc, err := pipeline.DefocusKernel(3)
+	ts.Check(err)
+	img, tone := file.Pages[0], raster.SRGB.Tone()
+	for c, p := range img.Planes(tone) {
+		soft, moved := raster.NewPlane(p.W, p.H), raster.NewPlane(p.W, p.H)
+		for i, tap := range disc.Pix {
+			p.Read(moved, image.Pt(i%disc.W-disc.W/2, i/disc.W-disc.H/2))
+			vec.AddScaled(soft.Pix, tap, moved.Pix)
+		}
+		img.Write(soft, c, image.Point{}, image.Rect(p.W/2, 0, p.W, p.H), tone)
+	}
+	ts.Check(store.Put(context.Background(), store.Image(path, file, imgio.WriteOptions{Format: imgio.FormatOf(path)})))
 }
 
 // cut FILE removes the second half of a file.

@@ -42,22 +42,30 @@ func (d Deblurring) Do(ctx context.Context, task Task) (Outcome, error) {
 		}
 		finding := pipeline.Finding{Verdict: pipeline.Verdict(result.Outcome), Reason: result.Message}
 		if d.Options.Kernel.Pix == nil {
-			finding.Advice = d.advice(result)
+			finding.Advice = d.advice(result, len(shots))
 		}
-		return retouched{Finding: finding, source: result.Source, kernel: result.Kernel}, nil
+		return retouched{Finding: finding, source: result.Source, kernel: result.Kernel, field: result.Field}, nil
 	}
 	return r.do(ctx, task)
 }
 
 // advice says what to try after a search that did not end in a full restoration.
-func (d Deblurring) advice(result *pipeline.DeblurResult) string {
+func (d Deblurring) advice(result *pipeline.DeblurResult, shots int) string {
 	switch outcome := result.Outcome; {
 	case outcome == pipeline.Restored:
 		return ""
+	case d.Options.Refocus && outcome == pipeline.AlreadySharp:
+		return "If a small part is out of focus, crop the photo to it and refocus that."
 	case outcome == pipeline.LeftAlone && result.Evidence == pipeline.DeblurEvidence{}: // there was nothing to search in
 		return "If you know the blur, name it with --motion, --defocus or --kernel."
+	case outcome == pipeline.Cautious && result.Field.Pix != nil:
+		return "For a part that is still blurred, try --region X,Y,W,H on it, or name its blur with --motion or --defocus."
 	case outcome == pipeline.Cautious || d.Options.Size != 0:
 		return "Try --region X,Y,W,H on the part that matters, or name the blur with --motion or --defocus."
 	}
-	return "If it looks blurred, give the blur's length in pixels with --size N, or the blurred part with --region X,Y,W,H."
+	advice := "If it looks blurred, give the blur's length in pixels with --size N, or the blurred part with --region X,Y,W,H."
+	if shots == 1 && !d.Options.Refocus {
+		advice += " If some depths are out of focus, --refocus sharpens them."
+	}
+	return advice
 }

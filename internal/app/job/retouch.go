@@ -28,7 +28,8 @@ type retouching struct {
 type retouched struct {
 	Outcome
 	source *raster.Tiled
-	kernel raster.Plane
+	// kernel and field are those of a pipeline.DeblurResult.
+	kernel, field raster.Plane
 }
 
 // do returns the outcome of the first page.
@@ -83,7 +84,8 @@ func (r retouching) do(ctx context.Context, task Task) (Outcome, error) {
 		}
 	}
 	view := task.view(outcome, scores, pictures(task.Inputs, firstPages(l.inputs)), pictures(task.Truths, l.truths))
-	view.Outputs, view.Meta, view.Kernels = image.pictures(task, []string{task.Output}, pages[:1], whole), input.Meta, []raster.Plane{first.kernel}
+	view.Outputs, view.Meta = image.pictures(task, []string{task.Output}, pages[:1], whole), input.Meta
+	view.Kernels, view.Field = []raster.Plane{first.kernel}, first.field
 	if r.kernelPath != "" {
 		opts := imgio.WriteOptions{Format: imgio.FormatOf(r.kernelPath), Tag: target.Tag(r.kernelPath)}
 		files = append(files, store.Image(r.kernelPath, single(pipeline.KernelImage(first.kernel)), opts))

@@ -78,8 +78,8 @@ func (g *gallery) addErrors(output, truth *raster.Image, s pipeline.Score) *figu
 	return f
 }
 
-func (g *gallery) addKernel(name string, kernel raster.Plane) *figure {
-	f := g.figure(name, "", fmt.Sprintf("%d × %d", kernel.W, kernel.H))
+func (g *gallery) addKernel(name, detail string, kernel raster.Plane) *figure {
+	f := g.figure(name, "", detail)
 	g.work = append(g.work, func() error {
 		shown := kernel.Clone()
 		vec.Scale(shown.Pix, shown.Pix, 1/max(vec.Max(shown.Pix), 1e-20))

@@ -40,6 +40,8 @@ type Job struct {
 
 	// Kernels holds the blur of each output; that of an unchanged one is one pixel, and is not shown.
 	Kernels []raster.Plane
+	// Field is the picture of a blur that varies over the frame, which is shown in place of Kernels.
+	Field   raster.Plane
 	Scatter *pipeline.Scatter
 
 	// Index is the path of the batch's page, relative to this one. A job
@@ -99,6 +101,7 @@ type jobView struct {
 	Brightened bool
 	Matrix     *matrix
 	Kernels    []*figure
+	Field      *figure
 	Plots      []plot
 }
 
@@ -139,11 +142,7 @@ func newJobView(ctx context.Context, job Job) (*jobView, error) {
 	if err := view.pairWithTruths(&g, outputs, truths); err != nil {
 		return nil, err
 	}
-	for i, kernel := range job.Kernels {
-		if len(kernel.Pix) > 1 && i < len(job.Outputs) {
-			view.Kernels = append(view.Kernels, g.addKernel(job.Outputs[i].Name, kernel))
-		}
-	}
+	view.addBlur(&g)
 
 	errs := make([]error, len(g.work))
 	if err := par.Each(ctx, len(g.work), func(i int) { errs[i] = g.work[i]() }); err != nil {
@@ -153,6 +152,19 @@ func newJobView(ctx context.Context, job Job) (*jobView, error) {
 		return nil, fmt.Errorf("report: %w", err)
 	}
 	return view, nil
+}
+
+// addBlur gives the view its field, or else the kernel of each output that was changed.
+func (v *jobView) addBlur(g *gallery) {
+	if v.Job.Field.Pix != nil {
+		v.Field = g.addKernel("the blur over the frame", "", v.Job.Field)
+		return
+	}
+	for i, kernel := range v.Job.Kernels {
+		if len(kernel.Pix) > 1 && i < len(v.Job.Outputs) {
+			v.Kernels = append(v.Kernels, g.addKernel(v.Job.Outputs[i].Name, fmt.Sprintf("%d × %d", kernel.W, kernel.H), kernel))
+		}
+	}
 }
 
 // Shifted tells whether an output was moved onto its truth to be scored.

@@ -115,6 +115,16 @@ func TestJobPageShowsEverythingAndStandsAlone(t *testing.T) {
 	}
 }
 
+func TestAFieldTakesThePlaceOfTheKernel(t *testing.T) {
+	job := sampleJob(t, image.Pt(96, 64))
+	job.Field = raster.NewPlane(45, 30)
+	page := jobPage(t, job)
+	wantText(t, page, "The blur varies.", `width="45" height="30" alt="the blur over the frame"`)
+	if strings.Contains(page, `class="kernels"`) {
+		t.Error("the page shows the one kernel too")
+	}
+}
+
 func TestInseparableJobShowsItsInputs(t *testing.T) {
 	page := jobPage(t, Job{Verdict: pipeline.Inseparable, Inputs: pictures("shot", raster.New(9, 9, 1, raster.Uint8))})
 	wantText(t, page, "inseparable", "shot-1.png")

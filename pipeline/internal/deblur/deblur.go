@@ -22,6 +22,8 @@ type Options struct {
 	Region image.Rectangle
 	// Size, if not zero, says that the photo is blurred, and by about how many pixels.
 	Size int
+	// Refocus asks for every depth of a photo with a shallow depth of field to be sharpened. It does not change what a shaken photo gets.
+	Refocus bool
 	// Strength, from 0.1 to 10, trades smoothness for detail and grain; zero means 1.
 	Strength float64
 	// Depth is the depth of the result; zero is that of the photo.
@@ -42,7 +44,7 @@ type Outcome string
 // The outcomes.
 const (
 	Restored  Outcome = "restored"   // the blur was undone
-	Cautious  Outcome = "cautious"   // the blur is uncertain, and was undone gently
+	Cautious  Outcome = "cautious"   // the blur is uncertain and was undone gently, or only part of the photo was restored
 	Sharp     Outcome = "sharp"      // there was no blur to undo
 	LeftAlone Outcome = "left-alone" // no estimate could be trusted
 )
@@ -52,8 +54,11 @@ type Result struct {
 	// Image is nil until Source, which gives it, is rendered.
 	Image  *raster.Image
 	Source *raster.Tiled
-	// Kernel is the blur that was undone: one pixel if the photo is unchanged.
-	Kernel  raster.Plane
+	// Kernel is the blur that was undone: one pixel if the photo is unchanged, and a typical one if the blur varies.
+	Kernel raster.Plane
+	// Field is a picture of a blur that varies: its kernels on a grid over the frame, each with its peak
+	// at 1, and a dot where the photo is kept. It is empty if one kernel serves the whole photo.
+	Field   raster.Plane
 	Outcome Outcome
 	// Message explains the outcome in one line.
 	Message string
@@ -74,6 +79,8 @@ func (o Options) check(img *raster.Image) error {
 		return fmt.Errorf("the strength must be from %g to %g, not %g", MinStrength, MaxStrength, o.Strength)
 	case o.Size != 0 && o.Kernel.Pix != nil:
 		return errors.New("a size is a hint for the search, and does not go with a known blur")
+	case o.Refocus && o.Kernel.Pix != nil:
+		return errors.New("refocusing finds the blur of each depth, and does not go with a known blur")
 	case o.Size < 0 || o.Size > min(img.Width, img.Height)/3:
 		return fmt.Errorf("the size must be from 1 to %d pixels, a third of the shorter side, not %d", min(img.Width, img.Height)/3, o.Size)
 	case o.Kernel.W > img.Width || o.Kernel.H > img.Height:
@@ -105,6 +112,13 @@ func Fit(ctx context.Context, img *raster.Image, opts Options) (*Result, error) 
 			return nil, err
 		}
 	}
+	var depths *defocusMap
+	if opts.Refocus {
+		progress.begin(progress.end + (1-progress.end)/8)
+		if d, depths, err = s.refocus(ctx, d, progress); err != nil {
+			return nil, err
+		}
+	}
 	result := &Result{Source: unchanged(img, opts.Depth), Kernel: delta(), Outcome: d.outcome, Message: d.message, Evidence: d.evidence, Noise: s.noise}
 	if progress.begin(1); d.kernel.Pix == nil {
 		progress.begin(1) // no work is left
@@ -112,5 +126,8 @@ func Fit(ctx context.Context, img *raster.Image, opts Options) (*Result, error) 
 	}
 	d.strength = cmp.Or(opts.Strength, 1)
 	result.Source, result.Kernel, result.LinearLight = d.render(ctx, opts.Depth, progress), d.kernel.Clone(), d.curve == raster.SRGB
+	if result.Field = d.field.chart(img.Bounds()); depths != nil {
+		result.Source = refocusing{d.restoration, depths}.source(ctx, opts.Depth, progress)
+	}
 	return result, nil
 }

@@ -344,6 +344,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"not inside":  {Region: image.Rect(20, 20, 41, 30)},
 		"strength":    {Strength: -1},
 		"a third":     {Size: 14},
+		"each depth":  {Refocus: true, Kernel: delta()},
 		"a hint":      {Size: 5, Kernel: delta()},
 	} {
 		if _, err := fitAndRender(t.Context(), raster.New(40, 40, 1, raster.Uint8), opts); err == nil || !strings.Contains(err.Error(), want) {
