@@ -66,27 +66,21 @@ func (s *survey) decide(ctx context.Context, q query, progress *meter) (decision
 		return featureless, nil
 	}
 	f := s.find(ctx, q, progress)
-	if q.length > 0 && f.best.motion == nil && ctx.Err() == nil {
+	if q.length > 0 && f.best.motion == nil && !f.best.rough && ctx.Err() == nil {
 		f.best.evidence = s.evidence(f.best.blur)
 	}
 	d, e := unexplained, f.best.evidence
 	switch share := e.share(); {
 	case ctx.Err() != nil:
-	case f.best.motion != nil:
-		places, _ := s.localise(ctx, *f.best.motion)
-		d = s.locally(places, f.best.curve)
-	case share >= sure:
-		d = restored(s.restoration(f.best.blur))
-		d.tikhonov = tikhonovEstimated
-	case share > 1, share > 0 && q.length > 0:
-		d = cautious(s.restoration(f.best.blur))
+	case f.enough(e):
+		d = s.undo(ctx, f.best)
 	case share < hint && f.sharp:
 		d = alreadySharp
 	}
-	if d.kernel.Pix == nil && !q.uniform && !f.streaks && ctx.Err() == nil {
+	if d.kernel.Pix == nil && !q.uniform && ctx.Err() == nil {
 		var places locales
-		if places, e.Subject = s.localise(ctx, motion{}); e.Subject > margins.Subject {
-			d = s.locally(places, camera.Curves(s.img)[0])
+		if places, e.Subject = s.localise(ctx, motion{}, 0); e.Subject > margins.Subject {
+			d = restored(s.restoration(blur{curve: camera.Curves(s.img)[0]})).byPlace(places)
 		}
 	}
 	d.partial = !q.uniform
@@ -94,18 +88,34 @@ func (s *survey) decide(ctx context.Context, q query, progress *meter) (decision
 	return d, ctx.Err()
 }
 
-// locally plans the restoration of the places that have a kernel.
-func (s *survey) locally(places locales, curve raster.Curve) decision {
+// undo plans the restoration of c, in full if it is sure.
+func (s *survey) undo(ctx context.Context, c candidate) decision {
+	d := restored(s.restoration(c.blur))
+	d.tikhonov = tikhonovEstimated
+	least := -0.05 // a place with no evidence either way goes with the rest
+	if c.evidence.share() < sure || c.rough {
+		d, least = cautious(d.restoration), 0.1
+	}
+	if c.motion == nil {
+		return d
+	}
+	places, _ := s.localise(ctx, *c.motion, least)
+	return d.byPlace(places)
+}
+
+// byPlace returns d for a blur that each of places has its own kernel of, or none.
+func (d decision) byPlace(places locales) decision {
 	share, typical := places.blurred()
-	if share == 0 {
+	switch {
+	case share == 0:
 		return unexplained
+	case share < 0.6:
+		d.outcome, d.message = Cautious, fmt.Sprintf("Removed a blur of about %d pixels from %.0f%% of the photo, and kept the rest.", extent(typical), 100*share)
+	case d.outcome == Restored:
+		d.message = fmt.Sprintf("Removed a blur of about %d pixels that varies over the photo.", extent(typical))
 	}
-	r := s.restoration(blur{typical, curve})
-	r.field, r.locales, r.tikhonov = places.kernelAt, places, tikhonovEstimated
-	if share < 0.6 {
-		return decision{outcome: Cautious, restoration: r, message: fmt.Sprintf("Removed a blur of about %d pixels from %.0f%% of the photo, and kept the rest.", extent(typical), 100*share)}
-	}
-	return decision{outcome: Restored, restoration: r, message: fmt.Sprintf("Removed a blur of about %d pixels that varies over the photo.", extent(typical))}
+	d.kernel, d.field, d.locales = typical, places.kernelAt, places
+	return d
 }
 
 // share returns how many margins of evidence there are, of both kinds together: a small or curled kernel has some of each.

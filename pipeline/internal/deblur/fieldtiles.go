@@ -29,7 +29,7 @@ func (r restoration) render(ctx context.Context, depth raster.Depth, progress *m
 				return
 			}
 			if l.streak != 0 {
-				r.tikhonov = tikhonovOwn
+				r.tikhonov = max(r.tikhonov, tikhonovOwn)
 			}
 			halo := support(r.kernel).Size().Mul(3).Div(4).Add(image.Pt(2, 2))
 			read := image.Rectangle{area.Min.Sub(halo), area.Max.Add(halo)}.Intersect(r.picture)

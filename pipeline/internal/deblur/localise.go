@@ -43,14 +43,13 @@ func (s *survey) newLocaliser(length float64) localiser {
 }
 
 // localise returns the places under the camera's motion m, which may be none, and the most evidence for any subject. A subject's
-// places have their own streaks. Any other refines the camera's path, and is kept if the evidence is against that.
-func (s *survey) localise(ctx context.Context, m motion) (locales, float64) {
+// places have their own streaks. Any other has the camera's path, or is kept if its evidence is not above least.
+func (s *survey) localise(ctx context.Context, m motion, least float64) (locales, float64) {
 	l := s.newLocaliser(m.length())
-	camera := func(i int) path { return m.at(place(s.region, centreOf(l.all[i].area))) }
-	l.eachKept(ctx, func(w *localWorker, i int) { l.tryStreak(w, i, camera(i)) })
+	l.eachKept(ctx, func(w *localWorker, i int) { l.tryStreak(w, i, m) })
 	subject := l.all.subjects()
 	if m.length() > 0 {
-		l.eachKept(ctx, func(w *localWorker, i int) { l.tryCamera(w, i, camera(i), m.decay) })
+		l.eachKept(ctx, func(w *localWorker, i int) { l.tryCamera(w, i, m, least) })
 	}
 	return l.all, subject
 }
@@ -74,44 +73,53 @@ func (s *survey) pointAt(level int, p image.Point) image.Point {
 	return image.Pt(int(float64(p.X)*scaleOf(level)), int(float64(p.Y)*scaleOf(level)))
 }
 
-// gain returns that of the periodograms of place i under c.
-func (l localiser) gain(w *localWorker, i int, c path) float64 {
-	return w.meanGain(l.spectra[i][:], motion{terms: [motionTerms]path{c}}.kernels())
+// pathOf returns that of m at place i.
+func (l localiser) pathOf(m motion, i int) path {
+	return m.at(place(l.region, centreOf(l.all[i].area)))
+}
+
+// gain returns that of the periodograms of place i under a path c of m.
+func (l localiser) gain(w *localWorker, i int, m motion, c path) float64 {
+	m.terms = [motionTerms]path{c}
+	return w.meanGain(l.spectra[i][:], m.kernels())
 }
 
 // tryStreak gives place i a streak of its own, if its spectra clearly prefer that to the camera's path and to none.
-func (l localiser) tryStreak(w *localWorker, i int, camera path) {
+func (l localiser) tryStreak(w *localWorker, i int, camera motion) {
 	const lead, least = 9, 0.2
 	// A streak that is long for its place cannot be told from a line of the scene.
 	streak := path{bestStreak(l.spectra[i][:])}
-	if 2*streak.length() > float64(l.all[i].area.Dx()) || l.gain(w, i, streak) < max(l.gain(w, i, camera), 0)+lead {
+	own := motion{terms: [motionTerms]path{streak}, decay: steady}
+	if 2*streak.length() > float64(l.all[i].area.Dx()) || l.gain(w, i, own, streak) < max(l.gain(w, i, camera, l.pathOf(camera, i)), 0)+lead {
 		return
 	}
 	// Lines can mislead either measure, so the lesser counts.
-	c, sharper, spectral := l.fit(w, i, streak, steady)
+	c, sharper, spectral := l.fit(w, i, own, 3)
 	if evidence := 2 * min(sharper, 2*spectral); evidence > least {
-		l.all[i] = locale{l.all[i].area, c.positive(), c[0], evidence}
+		l.all[i] = locale{l.all[i].area, c.trace(1).positive(), c[0], evidence}
 	}
 }
 
 // tryCamera trusts the spectra more, because the free energy is wary of any blur over fine texture.
-func (l localiser) tryCamera(w *localWorker, i int, camera path, decay float64) {
-	const trust, doubt = 8, 0.05
-	if c, sharper, spectral := l.fit(w, i, camera, decay); sharper+spectral+trust*max(spectral, 0) > -doubt {
-		l.all[i].kernel = c.positive()
+func (l localiser) tryCamera(w *localWorker, i int, m motion, least float64) {
+	const trust = 8
+	if c, sharper, spectral := l.fit(w, i, m, 0); sharper+spectral+trust*max(spectral, 0) > least {
+		l.all[i].kernel = m.trace(c, 1).positive()
 	}
 }
 
-// fit returns the path of place i that is likeliest near start, and its evidence from the free energy and from the spectra.
-func (l localiser) fit(w *localWorker, i int, start path, decay float64) (c path, sharper, spectral float64) {
-	const steps, stray = 3, 0.04 // of its length
-	level := l.levels.siteLevel(start.length())
-	side, gridSide := siteSize(level, start.length())
+// fit returns the path of place i after some steps from that of m, and its evidence from the free energy and from the spectra.
+func (l localiser) fit(w *localWorker, i int, m motion, steps int) (c path, sharper, spectral float64) {
+	const stray = 0.04 // of its length
+	start := l.pathOf(m, i)
+	length := m.trace(start, 1).length()
+	level := l.levels.siteLevel(length)
+	side, gridSide := siteSize(level, length)
 	area := within(image.Rectangle{Max: l.levels.size(level)}, l.pointAt(level, centreOf(l.all[i].area)), image.Pt(side, side))
 	site, c := l.site(w.grids.of(image.Pt(gridSide, gridSide), w.arena), level, area), start
 	for range steps {
-		c = c.step(site.equations(c), start, stray*(start.length()+2), decay, site.scale)
+		c = c.step(site.equations(m, c), start, stray*(length+2), m.decay, site.scale)
 	}
 	lens := min(site.window.freeEnergy(gaussian(0.5)), site.window.freeEnergy(gaussian(1)))
-	return c, lens - site.window.freeEnergy(site.kernel(c)), spectralWeight * l.gain(w, i, c)
+	return c, lens - site.window.freeEnergy(site.kernel(m, c)), spectralWeight * l.gain(w, i, m, c)
 }

@@ -94,10 +94,11 @@ func TestAPathsDerivativesPredictItsKernel(t *testing.T) {
 		c := path{}.moved(rapid.SliceOfN(rapid.Float64Range(-6, 6), pathSize, pathSize).Draw(t, "path"))
 		delta, i := make([]float64, pathSize), rapid.IntRange(0, pathSize-1).Draw(t, "parameter")
 		delta[i] = step
-		k, moved := c.canvas(1), c.canvas(1)
+		dots := c.trace(1)
+		k, moved := dots.canvas(1), dots.canvas(1)
 		derivatives := raster.NewPlanes(pathSize, k.W, k.H)
-		c.draw(k, averaged, derivatives)
-		c.moved(delta).draw(moved, averaged, nil)
+		dots.draw(k, averaged, derivatives)
+		dots.moved(path{}.moved(delta), 1).draw(moved, averaged, nil)
 		if x, y, _, _ := moments(k); math.Abs(vec.Sum(k.Pix)-1) > 1e-4 || math.Hypot(x-float64(k.W/2), y-float64(k.H/2)) > 0.1 {
 			t.Fatalf("the kernel sums to %g around %.2f,%.2f", vec.Sum(k.Pix), x, y)
 		}
@@ -107,4 +108,22 @@ func TestAPathsDerivativesPredictItsKernel(t *testing.T) {
 			t.Fatalf("the prediction is off by %g of the kernel", residual)
 		}
 	})
+}
+
+func TestAFreeKernelFollowsATwist(t *testing.T) {
+	const side = 460
+	for _, turn := range []float64{0, 0.012} {
+		s := expose(leaves(6, side, side, 1)[0], func(t float64) raster.Homography {
+			return similar(side, complex(9*t, 2*math.Sin(9*t)), complex(0, turn*t))
+		})
+		var zigzag trace
+		for i := range 100 {
+			t := (2*float64(i)+1)/100 - 1
+			zigzag = append(zigzag, dot{u: -complex(9*t, 2*math.Sin(9*t)), share: 0.01})
+		}
+		m := newSurvey(s.blurred, s.blurred.Bounds()).twist(t.Context(), zigzag.positive())
+		if want := 2 * turn * 400 / math.Sqrt2; (m != nil) != (turn > 0) || m != nil && math.Abs(m.variation()/want-1) > 0.4 {
+			t.Errorf("a turn of %g gave %+v", turn, m)
+		}
+	}
 }

@@ -113,7 +113,7 @@ func (s *survey) spread(level, count int) []periodogram {
 
 // spectraFor returns periodograms from the two octaves that tell most about a blur of some length.
 func (s *survey) spectraFor(length float64) (finer, coarser []periodogram) {
-	const count = 14
+	count := 14
 	levels := s.levels.octavesFor(length)
 	return s.spread(levels[0], count), s.spread(levels[1], count)
 }
@@ -127,15 +127,15 @@ func (g grid) meanGain(windows []periodogram, blur kernels) (gain float64) {
 	return gain
 }
 
-// equations returns those of the path c, and its gain. With J the derivative of the template's mean a,
+// equations returns those of the coefficients of c up to an order, and its gain. With J the derivative of the template's mean a,
 //
 //	JᵀC⁻¹J δ = JᵀC⁻¹(y - a),  J = 2 Re(K̄ K′) / (|K|² + ε DᵀD)
-func (p *periodogram) equations(g grid, c path) (e pathEquations, gain float64) {
-	c = c.scaled(scaleOf(p.level))
+func (p *periodogram) equations(g grid, c path, order int) (e pathEquations, gain float64) {
 	defer g.arena.Scope()()
-	m, k := polar(), c.canvas(0)
-	columns := raster.NewPlanes(pathSize, k.W, k.H)
-	c.draw(k, fine, columns)
+	m, dots := polar(), c.trace(scaleOf(p.level))
+	k := dots.canvas(0)
+	columns := raster.NewPlanes(2*order, k.W, k.H)
+	dots.draw(k, fine, columns)
 	otf, power := g.transfer(k), g.bins()
 	otf.Power(power)
 	cost, t := p.cost(m.templates(power), 0)

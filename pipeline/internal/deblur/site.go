@@ -67,25 +67,26 @@ func (s *site) throughLens(k raster.Plane) (derivatives []raster.Plane) {
 	return derivatives
 }
 
-// kernel returns that of the path c at the site.
-func (s *site) kernel(c path) raster.Plane {
+// kernel returns that of a path c of m at the site.
+func (s *site) kernel(m motion, c path) raster.Plane {
 	defer s.arena.Scope()()
-	k := c.scaled(s.scale).canvas(3)
-	c.scaled(s.scale).draw(k, averaged, nil)
+	dots := m.trace(c, s.scale)
+	k := dots.canvas(3)
+	dots.draw(k, m.softness(averaged), nil)
 	s.throughLens(k)
 	return k
 }
 
-// equations updates the site under the path c, and returns the equations of c. They are those of its kernel k, seen
+// equations updates the site under a path c of m, and returns the equations of c. They are those of its kernel k, seen
 // through the derivatives J of k. The kernel's gain and the lens are eliminated by their Schur complement, and the lens takes its step.
 //
 //	JᵀIJ δ = Jᵀ ∂ log L / ∂k
-func (s *site) equations(c path) pathEquations {
+func (s *site) equations(m motion, c path) pathEquations {
 	defer s.arena.Scope()()
-	c = c.scaled(s.scale)
-	k := c.canvas(3)
+	dots := m.trace(c, s.scale)
+	k := dots.canvas(3)
 	columns := raster.NewPlanes(pathSize, k.W, k.H)
-	c.draw(k, averaged, columns)
+	dots.draw(k, m.softness(averaged), columns)
 	for _, column := range columns {
 		vec.Scale(column.Pix, column.Pix, float32(s.scale))
 		s.throughLens(column)
