@@ -63,7 +63,7 @@ func (s *epState) freeEnergy(k raster.Plane) float64 {
 	for y := range s.size.Y {
 		vec.SumSquares(terms, r1[0].Row(y), r1[1].Row(y))
 		for x, v := range terms {
-			terms[x] = float32(g1.deviance[sizeBin(v)])
+			terms[x] = g1.deviance[sizeBin(v)]
 		}
 		for axis, r := range r1 {
 			vec.Sub(squares, r.Row(y), s.r2[axis].Row(y))

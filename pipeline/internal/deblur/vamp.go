@@ -102,7 +102,7 @@ func (s *epState) denoise(p posterior) {
 	for y := 0; y < s.size.Y; y += 4 {
 		vec.SumSquares(squares, r1[0].Row(y), r1[1].Row(y))
 		for _, v := range squares[:s.size.X] {
-			alpha1 += g1.derivative[sizeBin(v)]
+			alpha1 += float64(g1.derivative[sizeBin(v)])
 		}
 		count += float64(s.size.X)
 	}
@@ -112,7 +112,7 @@ func (s *epState) denoise(p posterior) {
 	s.variance = max(s.variance+damping*(variance*alpha1/(1-alpha1)-s.variance), s.noise/100)
 	var gains [sizeBins]float32
 	for bin, gain := range g1.gain {
-		gains[bin] = float32(damping * (gain - alpha1) / (1 - alpha1))
+		gains[bin] = float32(damping * (float64(gain) - alpha1) / (1 - alpha1))
 	}
 	gain, sum := s.row(), gradientAdjoint{s.plane(), s.row()}
 	for y := range s.H {
