@@ -37,6 +37,8 @@ var margins = Evidence{Shake: 0.164, Defocus: 0.49, Subject: 4.5}
 const (
 	// sure is how many margins of evidence a blur has when it is undone in full.
 	sure = 1.1
+	// surePath is that for a camera's paths, which were fitted to the spectra that count as their evidence.
+	surePath = 1.5
 	// hint is the share of a margin from which a blur counts as seen, though it is not undone.
 	hint = 0.5
 	// steep is the sharpness of a photo that has sharp edges in every direction.
@@ -79,7 +81,7 @@ func (s *survey) decide(ctx context.Context, q query, progress *meter) (decision
 	}
 	if d.kernel.Pix == nil && !q.uniform && ctx.Err() == nil {
 		var places locales
-		if places, e.Subject = s.localise(ctx, motion{}, 0); e.Subject > margins.Subject {
+		if places, e.Subject = s.localise(ctx, motion{}, true); e.Subject > margins.Subject {
 			d = restored(s.restoration(blur{curve: camera.Curves(s.img)[0]})).byPlace(places)
 		}
 	}
@@ -92,14 +94,13 @@ func (s *survey) decide(ctx context.Context, q query, progress *meter) (decision
 func (s *survey) undo(ctx context.Context, c candidate) decision {
 	d := restored(s.restoration(c.blur))
 	d.tikhonov = tikhonovEstimated
-	least := -0.05 // a place with no evidence either way goes with the rest
-	if c.evidence.share() < sure || c.rough {
-		d, least = cautious(d.restoration), 0.1
+	if share := c.evidence.share(); share < sure || c.rough || c.motion != nil && c.motion.base == nil && share < surePath {
+		d = cautious(d.restoration)
 	}
 	if c.motion == nil {
 		return d
 	}
-	places, _ := s.localise(ctx, *c.motion, least)
+	places, _ := s.localise(ctx, *c.motion, d.outcome == Cautious)
 	return d.byPlace(places)
 }
 

@@ -43,13 +43,13 @@ func (s *survey) newLocaliser(length float64) localiser {
 }
 
 // localise returns the places under the camera's motion m, which may be none, and the most evidence for any subject. A subject's
-// places have their own streaks. Any other has the camera's path, or is kept if its evidence is not above least.
-func (s *survey) localise(ctx context.Context, m motion, least float64) (locales, float64) {
+// places have their own streaks. Any other has the camera's path, or is kept if the evidence is against that.
+func (s *survey) localise(ctx context.Context, m motion, doubtful bool) (locales, float64) {
 	l := s.newLocaliser(m.length())
 	l.eachKept(ctx, func(w *localWorker, i int) { l.tryStreak(w, i, m) })
 	subject := l.all.subjects()
 	if m.length() > 0 {
-		l.eachKept(ctx, func(w *localWorker, i int) { l.tryCamera(w, i, m, least) })
+		l.eachKept(ctx, func(w *localWorker, i int) { l.tryCamera(w, i, m, doubtful) })
 	}
 	return l.all, subject
 }
@@ -100,10 +100,12 @@ func (l localiser) tryStreak(w *localWorker, i int, camera motion) {
 	}
 }
 
-// tryCamera trusts the spectra more, because the free energy is wary of any blur over fine texture.
-func (l localiser) tryCamera(w *localWorker, i int, m motion, least float64) {
-	const trust = 8
-	if c, sharper, spectral := l.fit(w, i, m, 0); sharper+spectral+trust*max(spectral, 0) > least {
+// tryCamera gives place i the camera's path. A sure one holds unless the free energy is clearly against it, and a doubtful
+// one only where there is evidence for it. The spectra weigh more here, because the free energy is wary of any blur over fine texture.
+func (l localiser) tryCamera(w *localWorker, i int, m motion, doubtful bool) {
+	const trust, against, enough = 8, -0.2, 0.1
+	c, sharper, spectral := l.fit(w, i, m, 0)
+	if evidence := sharper + trust*max(spectral, 0); doubtful && evidence+spectral > enough || !doubtful && evidence > against {
 		l.all[i].kernel = m.trace(c, 1).positive()
 	}
 }
