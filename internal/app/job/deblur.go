@@ -64,7 +64,9 @@ func (d Deblurring) advice(result *pipeline.DeblurResult, shots int) string {
 		return "Try --region X,Y,W,H on the part that matters, or name the blur with --motion or --defocus."
 	}
 	advice := "If it looks blurred, give the blur's length in pixels with --size N, or the blurred part with --region X,Y,W,H."
-	if shots == 1 && !d.Options.Refocus {
+	if d.Options.Refocus {
+		advice += " If it was not shaken, give --refocus a --region that is in focus."
+	} else if shots == 1 {
 		advice += " If some depths are out of focus, --refocus sharpens them."
 	}
 	return advice

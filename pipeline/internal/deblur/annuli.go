@@ -103,7 +103,7 @@ func (m *annularMeter) measure(power []raster.Plane, p raster.Plane, y, step int
 
 // annularPower returns a plane for each annulus, with the power of each patch of p.
 func annularPower(ctx context.Context, p raster.Plane, step int) ([]raster.Plane, error) {
-	power := raster.NewPlanes(annuli, p.W/step, p.H/step)
+	power := raster.NewPlanes(annuli, max(p.W/step, 1), max(p.H/step, 1))
 	return power, par.With(ctx, power[0].H, func(m **annularMeter, y int) {
 		if *m == nil {
 			*m = newAnnularMeter(patchSide)

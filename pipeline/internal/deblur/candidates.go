@@ -66,6 +66,9 @@ func (s *survey) find(ctx context.Context, q query, progress *meter) (f findings
 		if f.best.blur = s.grow(ctx, progress); ctx.Err() == nil {
 			f.best.evidence = s.evidence(f.best.blur)
 		}
+		if !f.streaks {
+			f.considerDisc(ctx, s)
+		}
 	}
 	doubt := f.best.evidence.share() < conclusive || extent(f.best.kernel) > seedReach
 	var lit []periodogram // with the lamps still in

@@ -323,6 +323,8 @@ func TestAnyShapeGivesFinitePixels(t *testing.T) {
 		if rapid.Bool().Draw(t, "known") {
 			opts.Kernel = raster.NewPlane(rapid.IntRange(1, w).Draw(t, "kw"), rapid.IntRange(1, h).Draw(t, "kh"))
 			opts.Kernel.Pix[0], opts.Kernel.Pix[len(opts.Kernel.Pix)/3] = 1, 2
+		} else {
+			opts.Refocus = rapid.Bool().Draw(t, "refocus")
 		}
 		result, err := fitAndRender(context.Background(), img, opts)
 		if err != nil {

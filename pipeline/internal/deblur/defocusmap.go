@@ -27,13 +27,18 @@ type defocusMap struct {
 // The radii of the layers, in pixels of the focusOctave.
 const leastRadius, mostRadius, radiusRatio = 1.6, 17, 1.2
 
+// widthCost is added to a deviance for each factor of e in the radius, since too wide a disc rings and too narrow a one does not.
+const widthCost = 0.123
+
+// octaveWeight is what the patches of an octave count against those of the finer one.
+const octaveWeight = 0.4
+
 // defocusMap gives each cell the disc that its surroundings fit best, and trusts it by how much better it fits than
 // its rivals: a sharp lens, and a blur too wide to undo. As in D'Andrès, Salvador, Kochale and Süsstrunk,
 // "Non-Parametric Blur Map Regression for Depth of Field Extension", 2016, the colours say which surroundings count.
 func (s *survey) defocusMap(ctx context.Context, progress *meter) (*defocusMap, error) {
 	const (
-		perLayer    = 0.0225       // the cost of each wider layer, since too wide a disc rings and too narrow a one does not
-		wideCost    = 0.225        // that of the wide rivals
+		wideCost    = 0.225        // what the wide rivals pay
 		lead, ramp  = 0.075, 0.225 // trust begins at this lead over the rivals, and is full after the ramp
 		reach, step = 8, 0.5       // of the smoothing, in cells and in spans
 	)
@@ -55,7 +60,7 @@ func (s *survey) defocusMap(ctx context.Context, progress *meter) (*defocusMap, 
 	sharp, wide, discs := lowest(costs[:2]), lowest(costs[2:4]), costs[4:]
 	vec.AddScalar(wide.Pix, wide.Pix, wideCost)
 	for i, c := range discs {
-		vec.AddScalar(c.Pix, c.Pix, perLayer*float32(i))
+		vec.AddScalar(c.Pix, c.Pix, float32(widthCost*math.Log(radiusRatio)*float64(i)))
 	}
 	best := lowest(discs)
 	m.layers, m.trust, m.excessive = raster.NewPlane(best.W, best.H), raster.NewPlane(best.W, best.H), raster.NewPlane(best.W, best.H)
@@ -79,9 +84,9 @@ func (s *survey) defocusMap(ctx context.Context, progress *meter) (*defocusMap, 
 // roundCosts returns the cost of each blur in each of the given number of cells, which are half a patchStep wide.
 // The logarithm keeps one patch from outvoting its neighbours.
 //
-//	cost = Σ over octaves o of wᵒ log(1 + Dₒ/knee)
+//	cost = Σ over octaves o of octaveWeightᵒ log(1 + Dₒ/knee)
 func (s *survey) roundCosts(ctx context.Context, blurs []roundBlur, cells image.Point, progress *meter) ([]raster.Plane, error) {
-	const w, knee = 0.4, 0.5
+	const knee = 0.5
 	spectra, err := s.patchSpectra(ctx, patchStep)
 	if err != nil {
 		return nil, err
@@ -98,7 +103,7 @@ func (s *survey) roundCosts(ctx context.Context, blurs []roundBlur, cells image.
 			vec.Affine(d.Pix, d.Pix, 1/knee, 1)
 			vec.Log(d.Pix, d.Pix)
 			d.Enlarge(large, image.Point{}, 2<<o, nil)
-			vec.AddScaled(costs[i].Pix, float32(math.Pow(w, float64(o))), large.Pix)
+			vec.AddScaled(costs[i].Pix, float32(math.Pow(octaveWeight, float64(o))), large.Pix)
 		})
 	}
 	return costs, nil

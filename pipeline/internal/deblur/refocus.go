@@ -53,7 +53,7 @@ func (s *survey) refocus(ctx context.Context, d decision, progress *meter) (deci
 
 // shaken tells whether the photo shows a motion, for which no disc will do, whether or not d undoes it.
 func (s *survey) shaken(d decision) bool {
-	if d.field != nil || d.evidence.Shake/margins.Shake > max(hint, d.evidence.Defocus/margins.Defocus) {
+	if d.field != nil || d.kernel.Pix != nil && d.evidence.Shake/margins.Shake > d.evidence.Defocus/margins.Defocus {
 		return true
 	}
 	flows := s.flows(0)
