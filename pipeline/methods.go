@@ -78,11 +78,13 @@ var methods = []Method{
 		fit:     storing(unmix.FitStains, func(r *Record) **ChannelsModel { return &r.Channels }),
 	},
 	{
-		Mode: Moving, About: "2 to 10 shots through glass, taken while moving a little",
+		Mode: Moving, About: "a clip, or 2 to 10 shots, taken through glass or a fence while moving a little",
 		MaxInputs: burst.MaxShots, Layers: 2, Denoises: true, denoise: 1, Memory: Memory{150e6, 6},
-		fit: storing(burst.Fit, func(r *Record) **MovingModel { return &r.Moving }),
+		fit: storing(burst.Fit, movingModel),
 	},
 }
+
+func movingModel(r *Record) **MovingModel { return &r.Moving }
 
 // Methods returns the method of each Mode.
 func Methods() []Method { return slices.Clone(methods) }
@@ -103,16 +105,17 @@ func choose(ctx context.Context, request method.Request, opts Options) (*Fitted,
 	if len(inputs) == 1 && inputs[0].Bands {
 		return Channels.Method().run(ctx, request, opts)
 	}
-	if Moving.Method().check(len(inputs), opts) == nil {
-		request.Elsewhere = func() (bool, error) { return burst.IsBurst(ctx, inputs) }
+	moving, survey := Moving.Method(), burst.NewSurvey(inputs)
+	if moving.fit = storing(survey.Fit, movingModel); moving.check(len(inputs), opts) == nil {
+		request.Elsewhere = func(doubted bool) (bool, error) { return survey.Suits(ctx, doubted) }
 	}
 	fitted, err := Photo.Method().run(ctx, request, opts)
 	if !errors.Is(err, method.ErrElsewhere) {
 		return fitted, err
 	}
-	if fitted, err = Moving.Method().run(ctx, request, opts); err != nil {
+	if fitted, err = moving.run(ctx, request, opts); err != nil {
 		return nil, err
 	}
-	fitted.Notes = slices.Insert(fitted.Notes, 0, "The layers move differently from shot to shot, so the moving mode was used.")
+	fitted.Notes = slices.Insert(fitted.Notes, 0, "A moving camera explains the shots better than a turning polariser, so the moving mode was used.")
 	return fitted, nil
 }

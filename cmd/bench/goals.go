@@ -164,7 +164,7 @@ func (b *bench) burst() ([]figure, error) {
 	return []figure{
 		{what: "time for 5 shots of 1 MP over that for 5 deblurs", value: small.seconds / deblurs.seconds, atMost: 1, from: against(small, deblurs)},
 		{what: "time for 5 shots of 12 MP over that at 1 MP", value: large.seconds / small.seconds, atMost: 12, from: against(large, small)},
-		{what: "peak MB for 5 shots of 12 MP", value: large.megabytes, atMost: 2000},
+		{what: "peak MB for 5 shots of 12 MP", value: large.megabytes, atMost: 1000},
 	}, nil
 }
 

@@ -11,9 +11,18 @@ import (
 // and averages where it shrinks, so no value overshoots. Warp is the sharp alternative.
 func (p Plane) Resize(w, h int, arena *Arena) Plane {
 	dst := arena.Plane(w, h)
-	sx, sy := float64(p.W)/float64(w), float64(p.H)/float64(h)
-	p.resample(dst, axis{(sx - 1) / 2, sx}, axis{(sy - 1) / 2, sy}, arena)
+	p.ResizeTile(dst, image.Point{}, Extent{float64(w), float64(h)}, arena)
 	return dst
+}
+
+// Extent is a width and a height in pixels, which need not be whole.
+type Extent struct{ X, Y float64 }
+
+// ResizeTile fills dst with the tile, from the corner at, of p stretched to size as by Resize.
+func (p Plane) ResizeTile(dst Plane, at image.Point, size Extent, arena *Arena) {
+	sx, sy := float64(p.W)/size.X, float64(p.H)/size.Y
+	x, y := Scaling(sx, sy).Apply(float64(at.X), float64(at.Y))
+	p.resample(dst, axis{x, sx}, axis{y, sy}, arena)
 }
 
 // Enlarge fills dst with the tile, from the corner at, of the frame of which p is the Reduce(k) copy.

@@ -168,15 +168,7 @@ func (m Mapping) Inside(area, bounds image.Rectangle, arena *Arena) Plane {
 	inside := arena.Plane(area.Dx(), area.Dy())
 	defer arena.Scope()()
 	u, v := m.Places(area, arena)
-	within := func(places []float32, lo, hi int) {
-		vec.AddScalar(places, places, -float32(lo+hi-1)/2)
-		vec.Abs(places, places)
-		vec.Affine(places, places, -1, float32(hi-lo+1)/2)
-		vec.Clamp(places, places, 0, 1)
-	}
-	within(u.Pix, bounds.Min.X, bounds.Max.X)
-	within(v.Pix, bounds.Min.Y, bounds.Max.Y)
-	vec.Mul(inside.Pix, u.Pix, v.Pix)
+	copy(inside.Pix, Places{u, v}.Inside(bounds, arena).Pix)
 	return inside
 }
 

@@ -28,8 +28,13 @@ func NewCorrelator(w, h int) *Correlator {
 // Correlate returns c(d) = Σ moved(p+d) fixed(p), which is valid until the next call. Both planes are
 // padded with zeros to Size(w) by Size(h), and p+d wraps round at that size.
 func (c *Correlator) Correlate(moved, fixed Plane) Plane {
-	c.forward(c.moved, moved)
 	c.forward(c.fixed, fixed)
+	return c.Again(moved)
+}
+
+// Again is Correlate with the last fixed plane, which saves a transform.
+func (c *Correlator) Again(moved Plane) Plane {
+	c.forward(c.moved, moved)
 	c.moved.MulConj(c.moved, c.fixed)
 	c.plan.Inverse(c.padded.Pix, c.moved)
 	return c.padded

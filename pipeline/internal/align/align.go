@@ -3,6 +3,9 @@
 // The shots may mix the same layers with different weights. They are compared in small cells of
 // band-passed detail, each with its own gain and residual variance, so cells that hold one layer
 // decide the motion, and cells that hold both, or something else, count for little.
+//
+// For scenes with depth it also finds dense flow through several views at once: Track matches patches, Tracks gives
+// the planes and the rigid Geometry that they follow, Sweep the depth of every pixel, and Polish what is left.
 package align
 
 import (
@@ -27,8 +30,6 @@ type Options struct {
 	Sparse bool
 	// Local adds a smooth correction to the homography, for curved pages and scenes with depth.
 	Local bool
-	// Smoothing scales the distance over which the local correction is smoothed. Zero means 1.
-	Smoothing float64
 }
 
 // Motion is how one shot lies against the fixed one.
@@ -96,7 +97,7 @@ func Register(ctx context.Context, fixed, moving *raster.Image, opts Options) (M
 				return Motion{}, err
 			}
 			if k >= p.fixed.base {
-				best.Mapping, best.localRefinement = p.level(k, p.whole(k)).refineFlow(best.Mapping, opts.Smoothing)
+				best.Mapping, best.localRefinement = p.level(k, p.whole(k)).refineFlow(best.Mapping)
 			}
 		}
 	}

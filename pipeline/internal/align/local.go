@@ -1,15 +1,13 @@
 package align
 
 import (
-	"cmp"
-
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
 	"imgsep/pipeline/internal/solve"
 )
 
 // refineFlow refines the local correction of m on this level's cells, which must cover the frame.
-func (l *level) refineFlow(m raster.Mapping, smoothing float64) (raster.Mapping, solve.Result) {
+func (l *level) refineFlow(m raster.Mapping) (raster.Mapping, solve.Result) {
 	const rounds = 2
 	grid, k := l.grid(l.k), float64(l.k)
 	var last *raster.Field
@@ -29,7 +27,7 @@ func (l *level) refineFlow(m raster.Mapping, smoothing float64) (raster.Mapping,
 				sums[j].Pix[at] = float32(v)
 			}
 		}
-		dx, dy := pooledFlow(sums, 1.5*cmp.Or(smoothing, 1))
+		dx, dy := pooledFlow(sums, 1.5)
 		m.Local = &raster.Field{Origin: k*(cellInset+cellSide/2) - 0.5, Step: k * cellSide, DX: dx, DY: dy}
 	}
 	vec.Sub(last.DX.Pix, last.DX.Pix, m.Local.DX.Pix)

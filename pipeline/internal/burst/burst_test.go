@@ -8,6 +8,8 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"imgsep/imgio/raster"
@@ -32,13 +34,37 @@ type separation struct {
 	Layers []*raster.Image
 }
 
-func separate(tb testing.TB, shots []*raster.Image) *separation {
-	tb.Helper()
-	fit, record, err := burst.Fit(tb.Context(), method.Request{Fields: [][]*raster.Image{shots}, Denoise: 1}, nil)
+// threeShots is the separation that several tests look at.
+var threeShots = sync.OnceValue(func() *separation {
+	scene, reflection := window(size)
+	result, err := separated(context.Background(), series(3, scene, reflection))
+	if err != nil {
+		panic(err)
+	}
+	return result
+})
+
+// long marks a test that -short leaves out.
+func long(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("other tests run the same code")
+	}
+	t.Parallel()
+}
+
+func separated(ctx context.Context, shots []*raster.Image) (*separation, error) {
+	fit, record, err := burst.Fit(ctx, method.Request{Fields: [][]*raster.Image{shots}, Denoise: 1}, nil)
 	result := &separation{Fit: fit, Record: record}
 	if err == nil && fit.Sources != nil {
-		result.Layers, err = fit.Sources[0].Render(tb.Context())
+		result.Layers, err = fit.Sources[0].Render(ctx)
 	}
+	return result, err
+}
+
+func separate(tb testing.TB, shots []*raster.Image) *separation {
+	tb.Helper()
+	result, err := separated(tb.Context(), shots)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -61,6 +87,7 @@ func expectGain(t *testing.T, shots []*raster.Image, scene layer, area image.Rec
 }
 
 func TestMoreShotsRemoveMore(t *testing.T) {
+	long(t)
 	scene, reflection := window(size)
 	for _, c := range []struct {
 		shots   int
@@ -76,6 +103,7 @@ func TestMoreShotsRemoveMore(t *testing.T) {
 }
 
 func TestModelHoldsMotionsAndExposures(t *testing.T) {
+	long(t)
 	scene, reflection := window(size)
 	exposures := []float32{1, 0.7, 1, 1.2}
 	var shots []*raster.Image
@@ -92,6 +120,7 @@ func TestModelHoldsMotionsAndExposures(t *testing.T) {
 }
 
 func TestLargeShotsAreRenderedAtFullSize(t *testing.T) {
+	long(t)
 	size := image.Pt(801, 603)
 	scene, reflection := window(size)
 	shots := series(3, scene, reflection)
@@ -103,6 +132,7 @@ func TestLargeShotsAreRenderedAtFullSize(t *testing.T) {
 }
 
 func TestReflectionAtTwoDepths(t *testing.T) {
+	long(t)
 	near := image.Rect(30, 60, 100, 160)
 	scene := photo("sumac", size, 0.7)
 	far := photo("city", size, 0.2).within(image.Rect(120, 0, size.X, size.Y)).moving(0.03, 1)
@@ -110,27 +140,121 @@ func TestReflectionAtTwoDepths(t *testing.T) {
 }
 
 func TestNearObjectIsNotDoubled(t *testing.T) {
+	long(t)
 	scene, reflection := window(size)
-	object, near := photo("sand", size, 0.7), image.Rect(100, 80, 150, 150)
 	var shots []*raster.Image
-	var truth layer
 	for shot := range 5 {
-		// The object hides another part of the scene in each shot.
-		seen := layer{reach: scene.reach, heading: scene.heading}
-		for c, p := range scene.planes {
-			seen.planes = append(seen.planes, p.Clone())
-			for y := near.Min.Y; y < near.Max.Y; y++ {
-				copy(seen.planes[c].Row(y)[near.Min.X+4*shot:], object.planes[c].Row(y)[near.Min.X:near.Max.X])
-			}
-		}
-		if shots = append(shots, shoot(shot, 1, seen, reflection)); shot == 0 {
-			truth = seen
-		}
+		shots = append(shots, shoot(shot, 1, withNearObject(scene, shot), reflection))
 	}
-	expectGain(t, shots, truth, near.Inset(-20), 3)
+	expectGain(t, shots, withNearObject(scene, 0), nearObject.Inset(-20), 3)
+}
+
+func TestNearObjectIsNoSecondLayer(t *testing.T) {
+	long(t)
+	scene, _ := window(size)
+	var shots []*raster.Image
+	for shot := range 5 {
+		shots = append(shots, shoot(shot, 1, withNearObject(scene, shot)))
+	}
+	if got := separate(t, shots); got.Verdict != method.Inseparable {
+		t.Errorf("%s: %s", got.Verdict, got.Reason)
+	}
+	if suits, err := burst.NewSurvey(shots).Suits(t.Context(), true); !suits {
+		t.Error("the shots are left to the polariser's method", err)
+	}
+}
+
+func TestFenceIsRemovedAndBecomesTheAlpha(t *testing.T) {
+	scene, _ := window(size)
+	for name, metal := range map[string]float32{"dark": 0.01, "bright": 0.6} {
+		t.Run(name, func(t *testing.T) {
+			long(t)
+			got := expectGain(t, behind(fence(size).moving(0.05, 2), metal, 5, scene), scene, inner, 10)
+			if !got.Record.Obstruction || got.Verdict != method.Separated || got.Layers[0].Alpha != nil || got.Layers[1].Alpha == nil {
+				t.Fatalf("%+v, obstruction %v", got.Finding, got.Record.Obstruction)
+			}
+			var missed, wires, extra, gaps float32
+			alpha, near := got.Layers[1].Alpha.Crop(inner).Planes(nil)[0], fence(size).planes[0].Blur(1.5, nil).Image().Crop(inner).Planes(nil)[0]
+			light := raster.Mean(scene.planes, nil).Image().Crop(inner).Planes(nil)[0].Pix
+			for i, cover := range near.Pix {
+				// A wire that has the light of the scene behind it cannot be seen.
+				if cover > 0.6 && math.Abs(float64(light[i]-metal)) > 0.05 {
+					missed, wires = missed+1-alpha.Pix[i], wires+1
+				} else if cover < 0.02 {
+					extra, gaps = extra+alpha.Pix[i], gaps+1
+				}
+			}
+			if missed > 0.05*wires || extra > 0.02*gaps {
+				t.Errorf("the alpha misses %.3f of the wires and covers %.3f of the gaps", missed/wires, extra/gaps)
+			}
+		})
+	}
+}
+
+func TestWhatNoShotShowsIsFilledAndNoted(t *testing.T) {
+	scene, _ := window(size)
+	got := expectGain(t, behind(fence(size).moving(0.035, 2), 0.6, 3, scene), scene, inner, 6)
+	if filled := got.Record.Filled; filled < 0.001 || filled > 0.1 || !strings.Contains(strings.Join(got.Notes, " "), "filled in") {
+		t.Errorf("filled %v, notes %q", filled, got.Notes)
+	}
+}
+
+func TestClippedLampsGo(t *testing.T) {
+	long(t)
+	scene, reflection := window(size)
+	lamp := image.Rect(120, 100, 128, 108)
+	got := separate(t, series(5, scene, reflection, lit(lamp).moving(reflection.reach, reflection.heading)))
+	truth := raster.FromPlanes(scene.planes, raster.Uint8, raster.SRGB.Tone())
+	if psnr := testcam.PSNR(got.Layers[0].Crop(lamp), truth.Crop(lamp)); psnr < 24 {
+		t.Errorf("under the lamp the scene has %.1f dB", psnr)
+	}
+}
+
+func TestSmallLampAtItsOwnDepthGoes(t *testing.T) {
+	long(t)
+	scene, reflection := window(size)
+	lamp := image.Rect(120, 100, 127, 107)
+	got := separate(t, series(5, scene, reflection, lit(lamp).moving(0.08, 4)))
+	truth := raster.FromPlanes(scene.planes, raster.Uint8, raster.SRGB.Tone())
+	if psnr := testcam.PSNR(got.Layers[0].Crop(lamp.Inset(-3)), truth.Crop(lamp.Inset(-3))); psnr < 24 {
+		t.Errorf("under the lamp the scene has %.1f dB", psnr)
+	}
+}
+
+func TestToneCurveIsChosenByTheShots(t *testing.T) {
+	long(t)
+	scene, reflection := window(size)
+	flat := raster.Curve{Gamma: 1.2, Offset: raster.SRGB.Offset}
+	var shots []*raster.Image
+	for _, shot := range series(4, scene, reflection) {
+		shots = append(shots, raster.FromPlanes(shot.Planes(raster.SRGB.Tone()), raster.Uint8, flat.Tone()))
+	}
+	if got, usual := separate(t, shots).Record.Curve, threeShots().Record.Curve; got != flat || usual != raster.SRGB {
+		t.Errorf("got %v, and for sRGB %v", got, usual)
+	}
+}
+
+func TestPickTakesSharpFramesThatDiffer(t *testing.T) {
+	scene, reflection := window(size)
+	const count, resting = 21, 8 // the camera starts to move at the frame resting
+	shaken := func(i int) bool { return i%3 == 2 }
+	var frames []*raster.Image
+	for i := range count {
+		steps := float64(max(i, resting) - count/2)
+		frame := shoot(1, 1, scene.moving(0.002*steps, 0), reflection.moving(0.007*steps, 1)).Grey()
+		if shaken(i) {
+			frame = raster.FromPlanes([]raster.Plane{frame.ReduceMean(1).Blur(1.5, nil)}, raster.Uint8, nil)
+		}
+		frames = append(frames, frame)
+	}
+	got, err := burst.Pick(t.Context(), frames)
+	if err != nil || len(got) != 5 || got[0] != count/2 || slices.ContainsFunc(got, shaken) || got[2] <= resting || got[4] < count-3 {
+		t.Errorf("picked %v, %v", got, err)
+	}
 }
 
 func TestSharpSceneComesFirstUnderABroadReflection(t *testing.T) {
+	long(t)
 	scene, sky := photo("sumac", size, 0.3).moving(0.015, 0), photo("sunset", size, 0.5).moving(0.045, 2)
 	for c, p := range sky.planes {
 		sky.planes[c] = p.Blur(1.5, nil)
@@ -139,15 +263,18 @@ func TestSharpSceneComesFirstUnderABroadReflection(t *testing.T) {
 }
 
 func TestLittleParallaxIsDoubtedAndDoesNoHarm(t *testing.T) {
+	long(t)
 	scene, reflection := window(size)
-	for _, more := range []float64{0.002, 0.01} {
-		if got := expectGain(t, series(4, scene, reflection.moving(scene.reach+more, scene.heading)), scene, inner, 0); got.Verdict != method.Doubtful {
-			t.Errorf("%s: %s", got.Verdict, got.Reason)
-		}
+	if got := expectGain(t, series(4, scene, reflection.moving(scene.reach+0.01, scene.heading)), scene, inner, 0); got.Verdict != method.Doubtful {
+		t.Errorf("%s: %s", got.Verdict, got.Reason)
+	}
+	if got := separate(t, series(4, scene, reflection.moving(scene.reach+0.002, scene.heading))); got.Verdict != method.Inseparable {
+		t.Errorf("with half a pixel of parallax, %s: %s", got.Verdict, got.Reason)
 	}
 }
 
 func TestAStrangerIsLeftOut(t *testing.T) {
+	long(t)
 	scene, reflection := window(size)
 	shots := slices.Insert(series(3, scene, reflection), 1, shoot(0, 1, photo("city", size, 1)))
 	if model := expectGain(t, shots, scene, inner, 6).Record; model.Shots[1].Scene != nil {
@@ -156,20 +283,23 @@ func TestAStrangerIsLeftOut(t *testing.T) {
 }
 
 func TestFaintReflectionOnFineTextureIsRecognised(t *testing.T) {
+	long(t)
 	size := image.Pt(576, 576)
 	shots := series(3, photo("sand", size, 0.7).moving(0.011, 0), photo("nyc", size, 0.1).moving(0.045, 2))
-	if found, err := burst.IsBurst(t.Context(), shots); !found {
+	if found, err := burst.NewSurvey(shots).Suits(t.Context(), false); !found {
 		t.Error("no burst", err)
 	}
 }
 
 func TestGreyShots(t *testing.T) {
+	long(t)
 	scene, reflection := window(size)
 	scene.planes, reflection.planes = scene.planes[1:2], reflection.planes[1:2]
 	expectGain(t, series(4, scene, reflection), scene, inner, 6)
 }
 
 func TestOnlyBurstsAreSeparated(t *testing.T) {
+	long(t)
 	scene, reflection := window(size)
 	tiny, tinyReflection := window(image.Pt(60, 40))
 	black := raster.New(size.X, size.Y, 3, raster.Uint8)
@@ -192,8 +322,8 @@ func TestOnlyBurstsAreSeparated(t *testing.T) {
 		"tiny":             {series(3, tiny, tinyReflection), false, method.Inseparable},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got, err := burst.IsBurst(t.Context(), c.shots); got != c.isBurst || err != nil {
-				t.Errorf("IsBurst gives %v, %v", got, err)
+			if got, err := burst.NewSurvey(c.shots).Suits(t.Context(), false); got != c.isBurst || err != nil {
+				t.Errorf("Suits gives %v, %v", got, err)
 			}
 			got := separate(t, c.shots)
 			if got.Verdict != c.verdict || (got.Layers == nil) != (c.verdict == method.Inseparable) || (got.Advice == "") != c.isBurst {
@@ -216,18 +346,15 @@ func TestNarrowShotsOfDifferentSizes(t *testing.T) {
 
 func TestSamePixelsOnAnyNumberOfThreads(t *testing.T) {
 	scene, reflection := window(size)
-	shots := series(3, scene, reflection)
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	one := separate(t, shots)
-	runtime.GOMAXPROCS(5)
-	if many := separate(t, shots); !slices.Equal(one.Layers[0].U8, many.Layers[0].U8) {
+	usual := threeShots()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 3))
+	if many := separate(t, series(3, scene, reflection)); !slices.Equal(usual.Layers[0].U8, many.Layers[0].U8) {
 		t.Error("the scenes differ")
 	}
 }
 
 func TestAnyAreaCanBeDrawnAgain(t *testing.T) {
-	scene, reflection := window(size)
-	result, area := separate(t, series(3, scene, reflection)), image.Rect(37, 101, 150, 123)
+	result, area := threeShots(), image.Rect(37, 101, 150, 123)
 	for l, part := range testcam.Render(result.Sources[0].Crop(area)) {
 		if got := testcam.PSNR(part, result.Layers[l].Crop(area)); got < 70 {
 			t.Errorf("a part of layer %d is %.1f dB from the whole", l+1, got)
@@ -236,15 +363,14 @@ func TestAnyAreaCanBeDrawnAgain(t *testing.T) {
 }
 
 func TestSolversAreReported(t *testing.T) {
-	scene, reflection := window(size)
 	var names []string
-	for _, s := range separate(t, series(4, scene, reflection)).Solvers {
+	for _, s := range threeShots().Solvers {
 		// The layers' schedule ends while a round still changes the reflection by twice the tolerance.
 		if names = append(names, s.Name); s.Iterations == 0 || s.Converged == (s.Name == "reweighted conjugate gradients") {
 			t.Errorf("on an ideal burst: %+v", s)
 		}
 	}
-	want := []string{"Lucas-Kanade homography", "Lucas-Kanade local flow", "reweighted exposure", "reweighted conjugate gradients", "reweighted shading"}
+	want := []string{"reweighted exposure", "reweighted conjugate gradients", "reweighted shading"}
 	if !slices.Equal(names, want) {
 		t.Errorf("got %q", names)
 	}
@@ -274,11 +400,11 @@ func BenchmarkFiveShots(b *testing.B) {
 	}
 }
 
-func BenchmarkIsBurst(b *testing.B) {
+func BenchmarkSurvey(b *testing.B) {
 	scene, reflection := window(image.Pt(4000, 3000))
 	shots := series(2, scene, reflection)
 	for b.Loop() {
-		if found, err := burst.IsBurst(b.Context(), shots); !found {
+		if found, err := burst.NewSurvey(shots).Suits(b.Context(), false); !found {
 			b.Fatal("no burst", err)
 		}
 	}

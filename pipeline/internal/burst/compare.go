@@ -19,29 +19,43 @@ type comparison struct {
 }
 
 // light returns the tile of v in the first shot's exposure, and sets unclipped to where it is not clipped.
-func (v view) light(unclipped raster.Plane, area image.Rectangle, arena *raster.Arena) picture {
+func (r *renderer) light(v view, unclipped raster.Plane, area image.Rectangle, arena *raster.Arena) picture {
 	light := arena.Planes(v.input.Channels, area.Dx(), area.Dy())
-	v.mapping.Warp(light, area.Min, v.input, v.tone, arena)
+	if v.flow.DX.Pix == nil {
+		for c, p := range light {
+			v.input.Read(p, c, area.Min, v.tone)
+		}
+	} else {
+		release := arena.Scope()
+		v.flow.Tile(area, r.size, v.input.Bounds().Size(), arena).Read(light, v.input, v.tone, arena)
+		release()
+	}
 	v.calibrate(light)
 	vec.Fill(unclipped.Pix, 1)
-	v.maskClipped(unclipped, light, arena)
+	if r.matte.Pix == nil { // behind an obstruction, white is as good as any light
+		v.maskClipped(unclipped, light, arena)
+	}
 	return light
 }
 
 func (r *renderer) compare(area image.Rectangle, arena *raster.Arena) *comparison {
 	w, h, n := area.Dx(), area.Dy(), len(r.views)
 	t := &comparison{excess: make([][]raster.Plane, r.views[0].input.Channels), usable: arena.Planes(n, w, h)}
-	t.first = r.views[0].light(t.usable[0], area, arena)
+	t.first = r.light(r.views[0], t.usable[0], area, arena)
 	t.sigma = noiseSigma(t.first, arena)
+	// What a clipped lamp of the scene lost is unknown, and taking more from it would turn it grey.
+	taken := t.usable[0]
+	if r.gradual.Pix != nil {
+		taken = larger(taken, r.tile(r.gradual, area, arena))
+	}
 	for c, first := range t.first {
 		t.excess[c] = arena.Planes(n, w, h)
 		clear(t.excess[c][0].Pix)
-		// What a clipped pixel lost is unknown, and taking more from it would turn it grey.
-		t.reflection = append(t.reflection, enlarged(r.views[0].reflection[c], area, r.reduction, arena))
-		vec.Sub(first.Pix, first.Pix, combined(arena, vec.Mul, t.reflection[c], t.usable[0]).Pix)
+		t.reflection = append(t.reflection, r.tile(r.views[0].reflection[c], area, arena))
+		vec.Sub(first.Pix, first.Pix, combined(arena, vec.Mul, t.reflection[c], taken).Pix)
 	}
 	for k, v := range r.views {
-		t.uncertainty = append(t.uncertainty, enlarged(v.uncertainty, area, r.reduction, arena))
+		t.uncertainty = append(t.uncertainty, r.tile(v.uncertainty, area, arena))
 		vec.Div(t.uncertainty[k].Pix, t.uncertainty[k].Pix, t.sigma.Pix)
 		if k > 0 {
 			r.subtract(t, k, area, arena)
@@ -54,12 +68,12 @@ func (r *renderer) compare(area image.Rectangle, arena *raster.Arena) *compariso
 func (r *renderer) subtract(t *comparison, k int, area image.Rectangle, arena *raster.Arena) {
 	defer arena.Scope()()
 	v := r.views[k]
-	light := v.light(t.usable[k], area, arena)
-	vec.Mul(t.usable[k].Pix, t.usable[k].Pix, enlarged(v.usable, area, r.reduction, arena).Pix)
+	light := r.light(v, t.usable[k], area, arena)
+	vec.Mul(t.usable[k].Pix, t.usable[k].Pix, r.tile(v.usable, area, arena).Pix)
 	scale := combined(arena, vec.Div, t.usable[k], t.sigma)
 	for c, p := range light {
 		excess := t.excess[c][k]
-		v.reflection[c].Enlarge(excess, area.Min, r.reduction, arena)
+		v.reflection[c].ResizeTile(excess, area.Min, r.extent(), arena)
 		vec.Sub(excess.Pix, excess.Pix, p.Pix)
 		vec.Add(excess.Pix, excess.Pix, t.first[c].Pix)
 		vec.Mul(excess.Pix, excess.Pix, scale.Pix)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"image"
 
+	"gonum.org/v1/gonum/stat"
+
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
 	"imgsep/internal/vec"
@@ -23,28 +25,27 @@ type problem struct {
 	usable   []raster.Plane // 0 where a shot is missing or clipped, or its reflection is out of frame
 	warps    []solve.Operator
 	parallax float64 // the typical distance between the reflection's places, in pixels
+	sparsity float32 // the weight of the prior on the reflection's light
 	scale    float32 // the pixels of the working size that one of these spans
 
 	weights
 }
 
-// problem returns the equations of the tracked shots at the working size reduced by k.
-func (b *burst) problem(k int) *problem {
-	shots := b.tracked()
-	n := len(shots)
-	p := &problem{w: b.frame.Dx() / k, h: b.frame.Dy() / k, scale: float32(k), shots: make([]picture, n), usable: make([]raster.Plane, n), warps: make([]solve.Operator, n)}
+// newProblem returns the equations of registered frames, reduced by k. Links take each pixel
+// to where the first shot shows the reflection that lies over it in another.
+func newProblem(registered stack, links motion, k int, scale, sparsity float32) *problem {
+	n, size := len(registered), registered.size().Div(k)
+	p := &problem{w: size.X, h: size.Y, scale: scale * float32(k), sparsity: sparsity, shots: make([]picture, n), usable: make([]raster.Plane, n), warps: make([]solve.Operator, n)}
 	par.For(n, func(i int) {
-		s := shots[i]
-		p.shots[i] = s.registered.each(func(_ int, plane raster.Plane) raster.Plane { return plane.Reduce(k, nil) })
-		p.usable[i], p.warps[i] = ramp(s.unclipped().Reduce(k, nil), 0.8, 1), solve.Identity{}
+		f := registered[i]
+		p.shots[i] = f.light.each(func(_ int, plane raster.Plane) raster.Plane { return plane.Reduce(k, nil) })
+		p.usable[i], p.warps[i] = ramp(f.unclipped.Reduce(k, nil), 0.8, 1), solve.Identity{}
 		if i > 0 {
-			warp, inside := solve.Warp(s.reflection.Reduced(k), p.w, p.h)
+			warp, inside := solve.Warp(links[i-1].Reduced(k).Places(nil))
 			p.usable[i], p.warps[i] = mul(p.usable[i], inside), warp
 		}
 	})
-	for _, s := range shots[1:] {
-		p.parallax += s.parallax(b.frame) / float64(k*(n-1))
-	}
+	p.parallax = stat.Mean(links.lengths(), nil) / float64(k)
 	return p
 }
 
@@ -82,10 +83,12 @@ type diagonal struct {
 // setPreconditioner prepares a diagonal for each span. The shots see a shape that is much broader
 // than the parallax only by its gradient, so plain conjugate gradients would find it slowly.
 func (p *problem) setPreconditioner() {
-	data, smooth := raster.NewPlane(p.w, p.h), raster.NewPlane(p.w, p.h)
+	data, edges, smooth := raster.NewPlane(p.w, p.h), raster.NewPlane(p.w, p.h), raster.NewPlane(p.w, p.h)
 	for k, warp := range p.warps {
 		warp.AddAdjoint(data.Pix, sub(p.data[k], mul(p.data[k], p.share[k])).Pix)
+		warp.AddAdjoint(edges.Pix, sub(p.edges[k].down, mul(p.edges[k].down, p.edgeShare[k])).Pix)
 	}
+	edgeLevels := edges.Pyramid(2, nil)
 	for _, l := range []laplacian{p.sceneTV, p.reflectionTV} {
 		vec.AddScaledPair(smooth.Pix, 2, l.across.Pix, l.down.Pix)
 	}
@@ -94,11 +97,11 @@ func (p *problem) setPreconditioner() {
 	for c, scene := range p.sceneL1 {
 		for level, d := range add(scene, p.reflectionL1[c]).Pyramid(2, nil) {
 			span := 1 << level
-			if seen := float32(2 * p.parallax * p.parallax / float64(span*span)); span == 1 || seen < 1 {
-				vec.AddScaled(d.Pix, min(seen, 1), datas[level].Pix)
-				vec.AddScaled(d.Pix, 1/float32(span*span), smooths[level].Pix)
-				p.diagonals[c] = append(p.diagonals[c], diagonal{span, d})
-			}
+			seen := min(float32(2*p.parallax*p.parallax/float64(span*span)), 1)
+			vec.AddScaled(d.Pix, seen, datas[level].Pix)
+			vec.AddScaled(d.Pix, 4*seen/float32(span*span), edgeLevels[level].Pix)
+			vec.AddScaled(d.Pix, 1/float32(span*span), smooths[level].Pix)
+			p.diagonals[c] = append(p.diagonals[c], diagonal{span, d})
 		}
 	}
 }
@@ -119,7 +122,7 @@ func precondition(z, r []float32, levels []diagonal, arena *raster.Arena) {
 // times f₁. With the data weights D_k, their shares S_k and the priors' matrices P:
 //
 //	e_k = W_k f₁ - I_k,  -f₀ = Σ S_k e_k
-//	∇E = P₁ f₁ + Σ W_kᵀ (D_k (e_k + f₀) - S_k P₀ f₀)
+//	∇E = P₁ f₁ + Σ W_kᵀ (D_k (e_k + f₀) - S_k P₀ f₀ + edgeTerm_k)
 func (p *problem) gradient(dst, f1 []float32, c int, withShots bool, arena *raster.Arena) {
 	defer arena.Scope()()
 	e, mean := arena.Planes(len(p.shots), p.w, p.h), arena.Plane(p.w, p.h).Pix
@@ -132,6 +135,7 @@ func (p *problem) gradient(dst, f1 []float32, c int, withShots bool, arena *rast
 		}
 		vec.MulAdd(mean, p.share[k].Pix, e[k].Pix)
 	}
+	edges := p.edgeTerm(e, arena)
 	vec.Mul(prior, mean, p.sceneL1[c].Pix)
 	p.sceneTV.addTo(prior, mean, spare)
 	vec.Mul(dst, f1, p.reflectionL1[c].Pix)
@@ -140,8 +144,36 @@ func (p *problem) gradient(dst, f1 []float32, c int, withShots bool, arena *rast
 		vec.Sub(spare, e[k].Pix, mean)
 		vec.Mul(spare, spare, p.data[k].Pix)
 		vec.MulAdd(spare, p.share[k].Pix, prior)
+		vec.Add(spare, spare, edges[k].Pix)
 		warp.AddAdjoint(dst, spare)
 	}
+}
+
+// edgeTerm returns ∇ᵀ G_k (∇e_k - Σ T_j ∇e_j) for each shot, on planes from arena. G_k
+// are the weights of its gradients, and T_k their shares.
+func (p *problem) edgeTerm(e []raster.Plane, arena *raster.Arena) []raster.Plane {
+	terms := arena.Planes(len(e), p.w, p.h)
+	defer arena.Scope()()
+	fluxes, mean := arena.Planes(len(e), p.w, p.h), arena.Plane(p.w, p.h).Pix
+	for _, term := range terms {
+		clear(term.Pix)
+	}
+	for axis, step := range [...]int{1, p.w} {
+		n := len(mean) - step
+		clear(mean)
+		for k, flux := range fluxes {
+			vec.Sub(flux.Pix[:n], e[k].Pix[step:], e[k].Pix)
+			vec.MulAdd(mean[:n], p.edgeShare[k].Pix, flux.Pix)
+		}
+		for k, term := range terms {
+			flux := fluxes[k].Pix[:n]
+			vec.Sub(flux, flux, mean)
+			vec.Mul(flux, flux, [...]raster.Plane{p.edges[k].across, p.edges[k].down}[axis].Pix)
+			vec.Sub(term.Pix, term.Pix, flux)
+			vec.Add(term.Pix[step:], term.Pix[step:], flux)
+		}
+	}
+	return terms
 }
 
 // minimise improves reflection by steps of conjugate gradients towards ∇E = 0. It stops early if ctx ends.

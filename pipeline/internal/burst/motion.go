@@ -1,61 +1,24 @@
 package burst
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"imgsep/imgio/raster"
-	"imgsep/internal/par"
-	"imgsep/internal/vec"
 	"imgsep/pipeline/internal/align"
 )
 
-// leastMatch is how well a reflection must match between shots; what misplaced edges leave matches less.
-const leastMatch = 0.33
-
-// findScene registers the shots on the layer that dominates them, and drops those that do not show it.
-func (b *burst) findScene(ctx context.Context) error {
-	images := make([]*raster.Image, len(b.shots))
-	par.For(len(images), func(k int) { images[k] = b.shots[k].forRegistration(b.shots[k].light.grey()) })
-	motions, err := dominantMotions(ctx, images)
-	if err != nil {
-		return err
-	}
-	// Where the layers are alike in strength, shots may follow different ones. What the first shares
-	// with one of them holds only one layer, so all are registered again on that.
-	first, anchor := b.shots[0], widestBaseline(motions)
-	own, other := first.light.grey(), b.shots[anchor].light.grey().Warp(motions[anchor].Mapping, b.frame, nil)
-	affine(other, float32(vec.Sum(own.Pix)/max(vec.Sum(other.Pix), 1e-9)), 0)
-	common := first.forRegistration(medianComposite([]raster.Plane{own, blend(other, own, motions[anchor].Inside(b.frame, images[anchor].Bounds(), nil))}))
-	unclipped := first.unclipped()
-	err = b.eachOther(ctx, func(k int, s *shot) {
-		if !motions[k].Found {
-			return
-		}
-		s.sceneFit = motions[k]
-		if again, ok := match(ctx, common, images[k], align.Options{Guess: &motions[k].H, Sparse: true}); ok {
-			s.sceneFit = again
-		}
-		s.scene = s.sceneFit.Mapping
-		s.register(b.frame)
-		// The reflection has least say in the finest detail.
-		s.fitGains(s.registered, first.registered, mul(s.unclipped(), unclipped), 1)
-	})
-	b.shots = slices.DeleteFunc(b.shots, func(s *shot) bool { return s.registered == nil })
-	return err
+// layer is how the scene, or what is in front of it, moves.
+type layer struct {
+	geometry align.Geometry
+	motion   motion
 }
 
-// eachOther calls work on every shot but the first, side by side.
-func (b *burst) eachOther(ctx context.Context, work func(k int, s *shot)) error {
-	return par.Each(ctx, len(b.shots)-1, func(i int) { work(i+1, b.shots[i+1]) })
-}
-
-// match registers a layer, and reports whether it was found. Its only error is that of ctx, which eachOther returns.
-func match(ctx context.Context, fixed, moving *raster.Image, opts align.Options) (align.Motion, bool) {
-	motion, err := align.Register(ctx, fixed, moving, opts)
-	return motion, err == nil && motion.Found && (!opts.Sparse || motion.Match > leastMatch)
+// hypothesis is a pair of motions. Without a second layer, front is empty.
+type hypothesis struct {
+	scene, front layer
 }
 
 // dominantMotions returns the motion from the first image to each other one.
@@ -72,7 +35,7 @@ func dominantMotions(ctx context.Context, images []*raster.Image) ([]align.Motio
 			continue
 		}
 		// A long sweep leaves the reach of one search, but each shot is near the one before.
-		if step, ok := match(ctx, images[k-1], images[k], opts); ok {
+		if step, err := align.Register(ctx, images[k-1], images[k], opts); err == nil && step.Found {
 			guess := step.H.Mul(motions[k-1].H)
 			chained, err := align.Register(ctx, images[0], images[k], align.Options{Guess: &guess, Sparse: opts.Sparse})
 			if err == nil && chained.Found && (!direct.Found || chained.Match > direct.Match) {
@@ -83,48 +46,88 @@ func dominantMotions(ctx context.Context, images []*raster.Image) ([]align.Motio
 	return motions, ctx.Err()
 }
 
-// widestBaseline returns the shot whose layers lie furthest apart: the one that matches least, among the good matches.
-func widestBaseline(motions []align.Motion) int {
-	best := slices.MaxFunc(motions[1:], func(a, b align.Motion) int { return cmp.Compare(a.Match, b.Match) }).Match
-	anchor, least := 1, math.Inf(1)
-	for k, m := range motions {
-		if m.Found && m.Match > 0.6*best && m.Match < least {
-			anchor, least = k, m.Match
-		}
+// findScene explains the shots by one layer with depth, and drops those that do not show it.
+func (b *burst) findScene(ctx context.Context) error {
+	const leastShare, leastAgreement = 0.3, 0.15 // of the best shot's agreement, and of the first's with itself
+	views, size := b.coarse.views(), b.coarse.size()
+	var err error
+	if b.tracks, err = align.Track(ctx, views, b.guesses, align.Wide); err != nil {
+		return err
 	}
-	return anchor
+	if b.planes = b.tracks.Planes(3); len(b.planes) == 0 {
+		return nil
+	}
+	// A shot that the search for one homography lost, or led far astray, is matched again from what the patches say.
+	if better := b.planes[0].Homographies(size); b.unsure {
+		b.guesses, b.unsure = better, false
+		return b.findScene(ctx)
+	}
+	h := hypothesis{scene: layer{geometry: b.tracks.Rigid(b.planes[0])}}
+	if h.scene.motion, err = h.scene.geometry.Sweep(ctx, views, align.SweepOptions{Stiffness: stiff}); err != nil {
+		return err
+	}
+	perfect := mean(align.Agreement([]raster.Plane{views[0], views[0]}, motion{align.Still(size.X, size.Y)}))
+	agreements := make([]float64, len(b.guesses))
+	for k := range agreements {
+		agreements[k] = mean(align.Agreement([]raster.Plane{views[0], views[k+1]}, h.scene.motion[k:k+1]))
+	}
+	if k := floats.MinIdx(agreements); agreements[k] < max(leastShare*floats.Max(agreements), leastAgreement*perfect) {
+		b.shots, b.coarse, b.fine, b.guesses = slices.Delete(b.shots, k+1, k+2), slices.Delete(b.coarse, k+1, k+2), slices.Delete(b.fine, k+1, k+2), slices.Delete(b.guesses, k, k+1)
+		if len(b.shots) < 2 {
+			return nil
+		}
+		return b.findScene(ctx)
+	}
+	h.scene.motion = h.scene.motion.polished(views, raster.Plane{}, sceneReach, 1)
+	registered := b.coarse.registered(h.scene.motion)
+	others := total(registered[1:].seen())
+	b.testable = mul(ramp(others, 0.5*float32(len(b.guesses)), 0.5*float32(len(b.guesses))+0.5), b.coarse[0].unclipped)
+	b.testable = ramp(b.testable.Blur(1.5, nil), 0.85, 1)
+	// The front layer has least say in the finest detail.
+	b.fitGains(registered, 1)
+	b.alone = fitAlone(b.coarse, h, b.trial())
+	b.best, b.aloneCost, b.mixing = b.alone, b.cost(b.alone.predicted), b.mixingEvidence()
+	return nil
 }
 
-// greys returns the registered shots in grey, the first standing in where one is missing.
-func (b *burst) greys() []raster.Plane {
-	greys := make([]raster.Plane, len(b.shots))
-	for k, s := range b.shots {
-		if greys[k] = s.registered.grey(); k > 0 {
-			greys[k] = blend(greys[k], greys[0], s.seen)
-		}
+// The shares of the frame over which the corrections to each layer's rigid motion are smooth.
+const (
+	sceneReach = 0.02
+	frontReach = 0.06
+)
+
+// The stiffness of a sweep: one that could follow each wire of a fence would leave no second layer to find.
+const (
+	stiff  = 4
+	supple = 1.2 // once the other layer is taken out
+)
+
+// follow finds the motion of a layer again, with its depths, on views that show little of the other.
+func (b *burst) follow(ctx context.Context, views []raster.Plane, own, other layer, reach float64) (layer, error) {
+	tracks, err := align.Track(ctx, views, own.geometry.Homographies(b.coarse.size()), align.Narrow)
+	if err != nil {
+		return own, err
 	}
-	return greys
+	return swept(ctx, views, tracks.Rigid(own.geometry, other.geometry), reach)
 }
 
-// findReflection registers what each shot has beyond the picture that they share.
-func (b *burst) findReflection(ctx context.Context) error {
-	greys := b.greys()
-	track := func(k int, s *shot, common raster.Plane) {
-		own, other := sub(greys[0], common), sub(greys[k], common)
-		if motion, ok := match(ctx, masked(other, s.seen), masked(own, b.shots[0].seen), align.Options{Sparse: true}); ok {
-			s.reflection, s.reflectionFit, s.tracked = motion.Mapping, motion, true
+// swept returns the layer of views that has a geometry.
+func swept(ctx context.Context, views []raster.Plane, geometry align.Geometry, reach float64) (layer, error) {
+	flows, err := geometry.Sweep(ctx, views, align.SweepOptions{Stiffness: (stiff + supple) / 2})
+	return layer{geometry, motion(flows).polished(views, raster.Plane{}, reach, 2)}, err
+}
+
+// beyond returns the views of what each frame has beyond a scene that moves by m.
+func (s stack) beyond(scene picture, m motion) []raster.Plane {
+	back, grey, views := m.inverse(), scene.grey(), make([]raster.Plane, len(s))
+	s.each(func(k int, f frame) frame {
+		own, seen := grey, f.seen
+		if k > 0 {
+			own, seen = back[k-1].Warp(grey)[0], mul(seen, back[k-1].Inside())
 		}
-	}
-	common := medianComposite(greys)
-	b.shots[0].tracked = true
-	return b.eachOther(ctx, func(k int, s *shot) {
-		// Shots that hardly differ outvote the rest, and their reflection passes for the scene.
-		if track(k, s, common); !s.tracked && len(greys) > 2 {
-			track(k, s, medianComposite([]raster.Plane{greys[0], greys[k]}))
-		}
+		light := f.light.grey()
+		views[k] = div(sub(light, own), noiseSigma(picture{light.Blur(3, nil)}, nil)).Fill(seen)
+		return f
 	})
-}
-
-func (b *burst) tracked() []*shot {
-	return slices.DeleteFunc(slices.Clone(b.shots), func(s *shot) bool { return !s.tracked })
+	return views
 }

@@ -51,6 +51,10 @@ func (p picture) doubled(w, h int) picture {
 	return p.each(func(_ int, plane raster.Plane) raster.Plane { return doubled(plane, w, h) })
 }
 
+func (p picture) resized(size image.Point) picture {
+	return p.each(func(_ int, plane raster.Plane) raster.Plane { return plane.Resize(size.X, size.Y, nil) })
+}
+
 // doubled returns the w by h plane of which p is the half.
 func doubled(p raster.Plane, w, h int) raster.Plane {
 	return enlarged(p, image.Rect(0, 0, w, h), 2, nil)
@@ -113,6 +117,11 @@ func highPass(p raster.Plane, sigma float64) raster.Plane { return sub(p, p.Blur
 // bandPass returns the detail of p between the scales of about two and six pixels, at half size.
 func bandPass(p raster.Plane) raster.Plane { return highPass(p.Reduce(2, nil).Blur(0.8, nil), 2.5) }
 
+// total returns the sum of planes, and a little more so that it can divide.
+func total(planes []raster.Plane) raster.Plane {
+	return affine(raster.Mean(planes, nil), float32(len(planes)), 1e-9)
+}
+
 func rms(p raster.Plane) float64 { return math.Sqrt(vec.Dot(p.Pix, p.Pix) / float64(len(p.Pix))) }
 
 // masked returns p as an image that is opaque where mask is 1.
@@ -140,3 +149,11 @@ func noiseSigma(light picture, arena *raster.Arena) raster.Plane {
 func stabilised(light raster.Plane) raster.Plane {
 	return affine(noiseSigma(picture{light}, nil), 0.5, 0)
 }
+
+func mean(p raster.Plane) float64 { return vec.Sum(p.Pix) / float64(len(p.Pix)) }
+
+// larger returns the larger of a and b at each pixel.
+func larger(a, b raster.Plane) raster.Plane { return add(atLeast(sub(a, b), 0), b) }
+
+// smaller returns the smaller.
+func smaller(a, b raster.Plane) raster.Plane { return sub(a, atLeast(sub(a, b), 0)) }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/par"
 	"imgsep/internal/vec"
 	"imgsep/pipeline/internal/method"
 )
@@ -13,46 +14,99 @@ import (
 // the others correct the first only where they agree: elsewhere the first keeps its detail.
 // It is not changed once made, and holds nothing that only the fit needed.
 type renderer struct {
-	views     []view
-	reduction int // of the working size
-	block     int // the side of the blocks over which agreement is judged
+	views []view
+	size  image.Point // of the first shot
+	block int         // the side of the blocks over which agreement is judged
 
+	modelled bool         // the front layer is known
+	matte    raster.Plane // that of an obstruction, or empty
+	patch    *patch       // nil if the first shot shows all of the scene
 	chroma   *chromaPrior // nil leaves the colours alone
-	modelled bool         // the reflection is known
-	// removable is, without a known reflection, 1 where light that only the first shot has may be one.
+	gradual  raster.Plane // 1 where the reflection is taken from the first shot even if that is clipped; may be empty
+	// removable, unless empty, is 1 where light that only the first shot has may be a reflection of its own.
 	removable raster.Plane
 	noise     float32 // the variance of a shot, in encoded units
 }
 
-// render returns the scene and the reflection as a source of tiles.
-func (b *burst) render(request method.Request) *raster.Tiled {
-	first := b.shots[0]
-	r := &renderer{views: b.views(), reduction: first.reduction, block: 2, modelled: b.reflection != nil, removable: b.transient.removable}
-	if r.reduction > 2 {
+func (b *burst) newRenderer(denoise float64) *renderer {
+	first, e := b.shots[0].input, b.best
+	views := b.views()
+	r := &renderer{views: views, size: first.Bounds().Size(), block: 2, modelled: e.links != nil, matte: e.matte, removable: b.transient.removable}
+	if b.reduction() > 2.5 {
 		r.block = 4
 	}
-	r.noise = r.measureNoise() * float32(request.Denoise)
-	if r.modelled && r.noise > 0 && !first.input.Bands && first.input.Channels > 1 {
-		r.chroma = newChromaPrior(b.scene, r.views)
+	if e.matte.Pix != nil {
+		r.patch = b.obstructionPatch(r.views)
+	} else if e.reflection != nil {
+		r.patch, r.gradual = b.clippingPatch(r.views), b.fine[0].gradual()
 	}
-	shape := first.input.Shape().With(first.input.Channels, request.Depth)
-	layers := raster.NewTiled(r.draw, shape, shape)
-	layers.Tiles = raster.Tiles(shape.Bounds(), 512, 160) // taller than usual, for the halo
-	return layers.WithOutliers(request.Inputs()[0], first.input)
+	r.noise = r.measureNoise() * float32(denoise)
+	if e.reflection != nil && r.noise > 0 && !first.Bands && first.Channels > 1 {
+		r.chroma = newChromaPrior(e.light, r.views)
+	}
+	return r
+}
+
+// tiled returns the scene and the front layer as a source of tiles.
+func (r *renderer) tiled(request method.Request) *raster.Tiled {
+	first := r.views[0].input
+	scene := first.Shape().With(first.Channels, request.Depth)
+	front := scene
+	if r.matte.Pix != nil {
+		front.Alpha = r.alpha(scene)
+	}
+	layers := raster.NewTiled(r.draw, scene, front)
+	layers.Tiles = raster.Tiles(scene.Bounds(), 512, 160) // taller than usual, for the halo
+	return layers.WithOutliers(request.Inputs()[0], first)
+}
+
+// alpha returns the matte at full size, within the scene's own alpha.
+func (r *renderer) alpha(scene raster.Shape) *raster.Image {
+	alpha := raster.New(scene.Width, scene.Height, 1, scene.Depth)
+	tiles := raster.Tiles(scene.Bounds(), scene.Width, 64)
+	par.For(len(tiles), func(i int) {
+		p := r.tile(r.matte, tiles[i], nil)
+		if scene.Alpha != nil {
+			own := raster.NewPlane(p.W, p.H)
+			scene.Alpha.Read(own, 0, tiles[i].Min, nil)
+			p = mul(p, own)
+		}
+		alpha.Write(p, 0, tiles[i].Min, tiles[i], nil)
+	})
+	return alpha
 }
 
 // draw is the raster.Source of both layers.
 func (r *renderer) draw(dst []*raster.Image, tile image.Rectangle, arena *raster.Arena) {
 	area := r.withHalo(tile)
 	scene, reflection := r.layers(area, arena)
+	if r.matte.Pix != nil {
+		// An obstruction looks as the first shot shows it, and the rest of its layer is black.
+		within := ramp(r.tile(r.matte, area, arena), 0, 0.01)
+		for c, p := range reflection {
+			r.views[0].input.Read(p, c, area.Min, r.views[0].tone)
+			vec.Mul(p.Pix, p.Pix, within.Pix)
+		}
+	}
 	if r.chroma != nil {
-		r.chroma.apply(scene, func(p raster.Plane) raster.Plane { return enlarged(p, area, r.reduction, arena) }, arena)
+		r.chroma.apply(scene, func(p raster.Plane) raster.Plane { return r.tile(p, area, arena) }, arena)
 	}
 	for l, layer := range []picture{scene, reflection} {
 		for c, p := range layer {
 			dst[l].Write(atLeast(p, 0), c, area.Min.Sub(tile.Min), dst[l].Bounds(), r.views[0].tone)
 		}
 	}
+}
+
+func (r *renderer) extent() raster.Extent {
+	return raster.Extent{X: float64(r.size.X), Y: float64(r.size.Y)}
+}
+
+// tile returns an area of a plane of the fine size, at the full size.
+func (r *renderer) tile(p raster.Plane, area image.Rectangle, arena *raster.Arena) raster.Plane {
+	dst := arena.Plane(area.Dx(), area.Dy())
+	p.ResizeTile(dst, area.Min, r.extent(), arena)
+	return dst
 }
 
 // withHalo returns the whole blocks around tile that its pixels depend on.
@@ -84,6 +138,9 @@ func (r *renderer) measureNoise() float32 {
 // layers returns the scene and the reflection on area.
 func (r *renderer) layers(area image.Rectangle, arena *raster.Arena) (scene, reflection picture) {
 	t := r.compare(area, arena)
+	if r.patch != nil {
+		r.patch.apply(t, func(p raster.Plane) raster.Plane { return r.tile(p, area, arena) }, arena)
+	}
 	if r.modelled && r.noise > 0 {
 		t.shrink(r.noise, arena)
 	}
@@ -136,15 +193,13 @@ func (r *renderer) confidence(t *comparison, area image.Rectangle, arena *raster
 		vec.MulAdd(dispersion.Pix, narrowest.Pix, narrowest.Pix)
 		vec.MulAdd(dispersion.Pix, middle.Pix, middle.Pix)
 		added := pooled(middle)
-		if r.modelled {
-			// A thin part of the scene at another depth also shows in one shot only, but not just where the reflection is.
-			limit := pooled(combined(arena, vec.Div, t.reflection[c], t.sigma))
-			sortPixels([]raster.Plane{abs(added), affine(limit, 0.5, 0)})
-		} else {
-			vec.Mul(added.Pix, atLeast(added, 0).Pix, pooled(enlarged(r.removable, area, r.reduction, arena)).Pix)
+		// A thin part of the scene at another depth also shows in one shot only, but not just where the reflection is.
+		explained := smaller(abs(added.Clone()), affine(pooled(combined(arena, vec.Div, t.reflection[c], t.sigma)), 0.5, 0))
+		if r.removable.Pix != nil {
+			explained = larger(explained, mul(atLeast(added, 0), pooled(r.tile(r.removable, area, arena))))
 		}
-		affine(added, addedAllowed, 0)
-		vec.MulAdd(allowed.Pix, added.Pix, added.Pix)
+		affine(explained, addedAllowed, 0)
+		vec.MulAdd(allowed.Pix, explained.Pix, explained.Pix)
 		release()
 	}
 	ratio := pooled(dispersion)

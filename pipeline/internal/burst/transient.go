@@ -10,7 +10,7 @@ import (
 
 // transient is the light that the first shot has and most others lack.
 type transient struct {
-	// share is the part of the frame where it is plain and the others agree.
+	// share is the part of the frame where it is plain and removable, less that where it is plain and not.
 	share float64
 	// removable is 0 where the light belongs to the scene, and else 1.
 	removable raster.Plane
@@ -19,19 +19,31 @@ type transient struct {
 // findTransient judges each patch in which the first of three or more registered shots is brighter than their median.
 // A reflection only adds edges (Li and Brown, "Exploiting reflection change for automatic reflection removal",
 // 2013). If the median has other edges instead, the patch is a nearer part of the scene, which moved.
-func findTransient(greys []raster.Plane) transient {
-	const plain, moved = 0.04, 0.45
-	frame := greys[0]
-	for k, grey := range greys {
-		greys[k] = stabilised(grey).Reduce(2, nil).Blur(0.7, nil)
+func findTransient(registered stack) transient {
+	frame, greys := registered[0].light.grey(), make([]raster.Plane, len(registered))
+	for k, f := range registered {
+		greys[k] = stabilised(blend(f.light.grey(), frame, f.seen)).Reduce(2, nil).Blur(0.7, nil)
 	}
 	first := greys[0].Clone()
 	sortPixels(greys)
+	added, kept := brighter(first, greys)
+	// Misplaced parts of the scene also leave the first shot darker than the others, and added light does not.
+	darker := ramp(sub(greys[len(greys)/2], first), plain/2, 3*plain/2).Blur(0.03*float64(max(first.W, first.H)), nil)
+	removable := mul(ramp(kept.Blur(1.5, nil), 0.3, 0.05), ramp(darker, 0.06, 0.03))
+	return transient{2*mean(mul(added, removable)) - mean(added), doubled(removable, frame.W, frame.H)}
+}
+
+// plain is the difference of encoded values that is no longer noise.
+const plain = 0.04
+
+// brighter returns 1 where first plainly has more light than the sorted greys agree on, and 1 where such light belongs to the scene.
+func brighter(first raster.Plane, greys []raster.Plane) (added, kept raster.Plane) {
+	const moved = 0.45
 	middle := (len(greys) - 1) / 2
 	excess, spread := sub(first, greys[middle]), sub(greys[middle], greys[middle-1])
 	sharper := sub(gradientMagnitude(first), gradientMagnitude(greys[middle]))
 
-	count, kept := 0, raster.NewPlane(first.W, first.H)
+	added, kept = raster.NewPlane(first.W, first.H), raster.NewPlane(first.W, first.H)
 	for _, patch := range componentsAbove(excess, plain) {
 		var lost, gained float32
 		for _, i := range patch {
@@ -42,12 +54,11 @@ func findTransient(greys []raster.Plane) transient {
 			if gained > moved*lost {
 				kept.Pix[i] = 1
 			} else if excess.Pix[i] > plain+3*spread.Pix[i] {
-				count++
+				added.Pix[i] = 1
 			}
 		}
 	}
-	removable := ramp(kept.Blur(1.5, nil), 0.3, 0.05)
-	return transient{float64(count) / float64(len(kept.Pix)), doubled(removable, frame.W, frame.H)}
+	return added, kept
 }
 
 func gradientMagnitude(p raster.Plane) raster.Plane {

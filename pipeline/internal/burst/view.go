@@ -4,42 +4,65 @@ import (
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
 	"imgsep/internal/vec"
+	"imgsep/pipeline/internal/align"
 	"imgsep/pipeline/internal/solve"
 )
 
-// view is a shot as the first one's frame sees it. Its planes have the working size.
+// view is a shot as the first one's frame sees it. Its planes have the fine size.
 type view struct {
-	capture
-	mapping     raster.Mapping // at full size
-	reflection  picture        // the light that it has beyond the scene
-	uncertainty raster.Plane   // the likely error of that
+	*shot
+	flow        align.Flow   // empty for the first
+	reflection  picture      // the light that it has beyond the scene
+	uncertainty raster.Plane // the likely error of that
 	usable      raster.Plane
 }
 
+// views also sets the transient light that a reflection leaves.
 func (b *burst) views() []view {
-	first, reflection := b.shots[0], b.reflectionOrBlack()
-	scene, own := first.registered.less(reflection), reflection.grey()
+	e, registered := b.best, b.fine.registered(b.best.scene.motion)
+	reflection, size := e.reflection, b.fine.size()
+	if reflection == nil {
+		reflection = raster.NewPlanes(len(e.light), size.X, size.Y)
+	}
+	scene, own := registered[0].light.less(reflection), reflection.grey()
+	var visible []raster.Plane
+	if e.matte.Pix != nil {
+		visible = registered.agreeing(e.visibility(registered))
+	}
 	views, errs, shadings := make([]view, len(b.shots)), make([]float32, len(b.shots)), make([]solve.Result, len(b.shots))
 	par.For(len(b.shots), func(k int) {
-		s := b.shots[k]
-		v := view{capture: s.capture, mapping: s.atFullSize(s.scene, first), reflection: s.warp(reflection), usable: s.seen}
-		v.uncertainty = v.reflection.grey()
-		if b.reflection != nil {
-			v.usable = mul(v.usable, s.reflection.Inside(b.frame, b.frame, nil))
-		}
+		v := view{shot: b.shots[k], reflection: reflection.clone(), usable: filled(size.X, size.Y, 1)}
 		if k > 0 {
-			difference := s.registered.less(v.reflection).less(scene)
-			errs[k] = relativeError(difference.grey(), add(v.uncertainty, own), v.usable)
-			shadings[k] = addShading(v.reflection, difference, scene, v.usable)
+			v.flow, v.usable = e.scene.motion[k-1], registered[k].seen
+			if e.reflection != nil {
+				v.reflection, v.usable = e.links[k-1].Warp(reflection...), mul(v.usable, e.links[k-1].Inside())
+				v.usable = mul(v.usable, ramp(registered[k].unclipped.Blur(1, nil), 0.8, 1))
+			}
+		}
+		v.uncertainty = v.reflection.grey()
+		if k > 0 {
+			difference, both := registered[k].light.less(v.reflection).less(scene), v.usable
+			if visible != nil {
+				both = mul(ramp(mul(visible[0], visible[k]), 0.2, 0.6), both)
+			}
+			registered[k].light = registered[k].light.less(v.reflection)
+			errs[k] = relativeError(difference.grey(), add(v.uncertainty, own), both)
+			shadings[k] = addShading(v.reflection, difference, e.light, both)
 			// A shot fades out before its edge, so that it leaves no seam.
-			v.usable = ramp(v.usable.Blur(2, nil), 0.7, 1)
-		} else if v.usable = filled(own.W, own.H, 1); b.reflection != nil {
-			limitRemoval(v.reflection, scene, b.scene)
+			if v.usable = ramp(v.usable.Blur(2, nil), 0.7, 1); visible != nil {
+				v.usable = mul(v.usable, visible[k])
+			}
+		} else if e.reflection != nil {
+			limitRemoval(v.reflection, scene, e.light)
 		}
 		views[k] = v
 	})
 	for _, result := range shadings {
 		b.shadingFit = b.shadingFit.And(result)
+	}
+	if e.reflection != nil && len(views) > 2 {
+		registered[0].light = scene
+		b.transient = findTransient(registered)
 	}
 	typical := quantile(errs[1:], nil, 0.5)
 	par.For(len(views), func(k int) { views[k].uncertainty = uncertainty(views[k].uncertainty, typical) })
@@ -82,11 +105,12 @@ func uncertainty(reflection raster.Plane, relativeError float32) raster.Plane {
 //	gain ← G * (w ratio) / G * w,  w = Cauchy(ratio - gain),  G a Gaussian
 func addShading(over, difference, scene picture, usable raster.Plane) (result solve.Result) {
 	const k, rounds, cauchyScale, tolerance = 8, 3, 0.1, 0.01
-	usable = ramp(usable.Reduce(k, nil), 0.9, 1)
+	mask := usable
+	usable = usable.Reduce(k, nil)
 	sigma := float64(max(usable.W, usable.H)) / 20
 	for c, light := range scene {
 		light = atLeast(light.Clone(), 2*dark)
-		ratio := div(difference[c].Reduce(k, nil), light.Reduce(k, nil))
+		ratio := div(mul(difference[c], mask).Reduce(k, nil), affine(mul(light, mask).Reduce(k, nil), 1, 1e-6))
 		gain, last := raster.NewPlane(ratio.W, ratio.H), raster.Plane{}
 		for range rounds {
 			w := sub(ratio, gain)

@@ -1,6 +1,9 @@
 package burst
 
 import (
+	"math"
+	"slices"
+
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
 	"imgsep/internal/vec"
@@ -10,16 +13,21 @@ import (
 // The priors' weights, as the cost of one unit of light where a typical residual costs about 1.
 const (
 	lambdaSceneTV            = 10
-	lambdaReflectionTV       = 20  // an edge that the motion cannot place stays in the scene
-	lambdaReflection         = 0.5 // and so does broad light
+	lambdaReflectionTV       = 20   // an edge that the motion cannot place stays in the scene
+	lambdaReflection         = 0.15 // and so does broad light
 	lambdaNegativeReflection = 30
 	lambdaNegativeScene      = 300   // taking too much leaves black patches
 	epsilon                  = 0.002 // the light under which these costs turn quadratic
 )
 
+// The degrees of freedom of the residuals: the squared residual, in typical ones, that costs little.
+const nuValues, nuEdges = 6, 3
+
 // weights make the robust energy quadratic around the present layers.
 type weights struct {
 	data, share           []raster.Plane // for each shot; the shares add up to 1
+	edges                 []laplacian    // the same for their gradients
+	edgeShare             []raster.Plane
 	sceneTV, reflectionTV laplacian
 	sceneL1, reflectionL1 picture
 	diagonals             [][]diagonal // for each channel
@@ -32,6 +40,11 @@ type laplacian struct{ across, down raster.Plane }
 func totalVariation(p picture, lambda, epsilon float32) laplacian {
 	w := p.squaredGradient()
 	solve.Charbonnier(w.Pix, lambda, epsilon)
+	return newLaplacian(w)
+}
+
+// newLaplacian returns the one with the weights w, which it overwrites.
+func newLaplacian(w raster.Plane) laplacian {
 	l := laplacian{w.Clone(), w}
 	for y := range w.H {
 		l.across.Row(y)[w.W-1] = 0
@@ -62,23 +75,32 @@ func asymmetricL1(p picture, above, below float32) picture {
 	})
 }
 
-func (p *problem) setData(data picture) {
-	// The first shot always has some weight, so that every pixel has a scene.
-	affine(data[0], 1, 1e-3)
-	total := raster.NewPlane(p.w, p.h)
-	for _, d := range data {
-		vec.Add(total.Pix, total.Pix, d.Pix)
-	}
-	p.data, p.share = data, data.each(func(_ int, d raster.Plane) raster.Plane { return div(d, total) })
+// shares returns each of weights over their sum. The first always has some weight, so that every pixel has a scene.
+func shares(weights picture) picture {
+	affine(weights[0], 1, 1e-3)
+	sum := total(weights)
+	return weights.each(func(_ int, w raster.Plane) raster.Plane { return div(w, sum) })
 }
 
-// setRidgeWeights makes the problem of one channel plain least squares, with a slight ridge on the reflection.
-func (p *problem) setRidgeWeights() {
-	p.setData(picture(p.usable).clone())
-	none := raster.NewPlane(p.w, p.h)
-	p.sceneTV, p.reflectionTV = laplacian{none, none}, laplacian{none, none}
-	p.sceneL1, p.reflectionL1 = picture{none}, picture{filled(p.w, p.h, 0.02)}
-	p.diagonals = [][]diagonal{{{1, filled(p.w, p.h, 1)}}}
+// typical smooths squared residuals a little, and returns their median.
+func (p *problem) typical(squares []raster.Plane) float32 {
+	medians := make([]float32, len(squares))
+	par.For(len(squares), func(k int) {
+		squares[k] = squares[k].Filter([]float32{0.4, 0.2, 0.1}, nil)
+		medians[k] = quantile(squares[k].Pix, p.usable[k].Pix, 0.5)
+	})
+	return max(quantile(medians, nil, 0.5), 1e-7)
+}
+
+// studentWeights overwrites squared residuals r², in units of sigmas, with weight / (σ² (scale + r²)).
+func (p *problem) studentWeights(squares, sigmas []raster.Plane, scale, weight float32) picture {
+	par.For(len(squares), func(k int) {
+		d := affine(squares[k], 1/weight, scale/weight).Pix
+		vec.Mul(d, d, sigmas[k].Pix)
+		vec.Mul(d, d, sigmas[k].Pix)
+		vec.Div(d, p.usable[k].Pix, d)
+	})
+	return squares
 }
 
 // squaredResidual returns the mean over the channels of ((a - b) / sigma)².
@@ -94,33 +116,34 @@ func squaredResidual(a, b picture, sigma raster.Plane) raster.Plane {
 
 // reweight sets the weights of iteratively reweighted least squares at reflection, and fixes its offset:
 //
-//	E = ½ Σ_k log(ν s² + r_k²) + Σ_l (λ_l |∇f_l| + L1(f_l)),  r_k = (I_k - f₀ - W_k f₁) / σ
+//	E = ½ Σ_k (ω log(ν s² + r_k²) + log(ν' s'² + |∇r_k|²)) + Σ_l (λ_l |∇f_l| + L1(f_l)),  r_k = (I_k - f₀ - W_k f₁) / σ
 //
-// s² is the median of r². The residuals follow Student's t, so what the model does not hold has little influence.
-func (p *problem) reweight(reflection picture, nu float32) {
+// s² and s'² are the medians of r² and |∇r|², and ω their whiteness. The residuals follow Student's t, so what the model does not hold has little influence.
+func (p *problem) reweight(reflection picture) {
 	shots, n := p.subtracted(reflection), len(p.shots)
-	if p.data == nil {
-		p.setData(picture(p.usable).clone())
+	if p.share == nil {
+		p.share = shares(picture(p.usable).clone())
 	}
 	scene := p.scene(shots)
-	data, sigmas, medians := make([]raster.Plane, n), make([]raster.Plane, n), make([]float32, n)
+	values, edges, sigmas := make([]raster.Plane, n), make([]raster.Plane, n), make([]raster.Plane, n)
 	par.For(n, func(k int) {
 		sigmas[k] = noiseSigma(p.shots[k], nil)
-		data[k] = squaredResidual(shots[k], scene, sigmas[k]).Filter([]float32{0.4, 0.2, 0.1}, nil)
-		medians[k] = quantile(data[k].Pix, p.usable[k].Pix, 0.5)
+		values[k] = squaredResidual(shots[k], scene, sigmas[k])
+		edges[k] = div(shots[k].less(scene).squaredGradient(), mul(sigmas[k], sigmas[k]))
 	})
-	variance := max(quantile(medians, nil, 0.5), 1e-7)
-	par.For(n, func(k int) {
-		d := affine(data[k], 1, nu*variance).Pix
-		vec.Mul(d, d, sigmas[k].Pix)
-		vec.Mul(d, d, sigmas[k].Pix)
-		vec.Div(d, p.usable[k].Pix, d)
-	})
-	p.setData(data)
+	// The gradient of white noise has four times its variance. Less says that the residuals are broad, as those of
+	// vignetting and a camera's tone mapping are. They do not average out, and would tilt the layers.
+	ofValues, ofEdges := p.typical(values), p.typical(edges)
+	whiteness := float32(math.Pow(min(float64(ofEdges/(3*ofValues)), 1), 1.3))
+	p.data = p.studentWeights(values, sigmas, nuValues*ofValues, whiteness)
+	p.share, p.edgeShare, p.edges = shares(p.data), shares(p.studentWeights(edges, sigmas, nuEdges*ofEdges, 1)), nil
+	for _, w := range edges {
+		p.edges = append(p.edges, newLaplacian(w))
+	}
 	p.sceneTV = totalVariation(scene, lambdaSceneTV/p.scale, epsilon*p.scale)
 	p.reflectionTV = totalVariation(reflection, lambdaReflectionTV/p.scale, epsilon*p.scale/2)
 	fixOffset(reflection, scene)
-	p.sceneL1, p.reflectionL1 = asymmetricL1(scene, 0, lambdaNegativeScene), asymmetricL1(reflection, lambdaReflection, lambdaNegativeReflection)
+	p.sceneL1, p.reflectionL1 = asymmetricL1(scene, 0, lambdaNegativeScene), asymmetricL1(reflection, p.sparsity*(1.1-whiteness), lambdaNegativeReflection)
 	p.setPreconditioner()
 }
 
@@ -128,11 +151,15 @@ func (p *problem) reweight(reflection picture, nu float32) {
 // layer is negative, and both usually come near black somewhere; the room between is shared out.
 func fixOffset(reflection, scene picture) {
 	const darkest = 0.001
+	lowest, rooms := make([]float32, len(scene)), make([]float32, len(scene))
 	for c, r := range reflection {
-		lowest := quantile(r.Pix, nil, darkest)
-		room := lowest + quantile(scene[c].Pix, nil, darkest)
-		// The weaker layer gets the smaller part, but a scene with no room must not be crushed.
-		shift := min(0.3*room, 0.8*room) - lowest
+		lowest[c] = quantile(r.Pix, nil, darkest)
+		rooms[c] = lowest[c] + quantile(scene[c].Pix, nil, darkest)
+	}
+	// The weaker layer gets the smaller part, and a grey one, since more room in one channel is only the scene's colour.
+	veil := 0.3 * max(slices.Min(rooms), 0)
+	for c, r := range reflection {
+		shift := min(veil, 0.8*rooms[c]) - lowest[c] // a scene with no room must not be crushed
 		affine(r, 1, shift)
 		affine(scene[c], 1, -shift)
 	}

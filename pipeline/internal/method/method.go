@@ -22,8 +22,8 @@ type Request struct {
 	// Depth is the depth of the layers; zero is the method's own.
 	Depth raster.Depth
 	// Elsewhere, if set, tells whether another method suits the inputs. A method that
-	// suspects so may ask, and then returns ErrElsewhere.
-	Elsewhere func() (bool, error)
+	// suspects so may ask, and then returns ErrElsewhere. Doubted says that its own fit went badly.
+	Elsewhere func(doubted bool) (bool, error)
 }
 
 // ErrElsewhere says that a method gives way to the one of Request.Elsewhere.

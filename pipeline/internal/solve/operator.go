@@ -37,11 +37,11 @@ type tap struct {
 	across, down float32
 }
 
-// Warp returns the Operator that reads a plane of w by h, both at least 2, at the places of m, and 1 for
-// each pixel that it finds inside. raster.Mapping.Warp is sharper, but has no exact adjoint.
-func Warp(m raster.Mapping, w, h int) (Operator, raster.Plane) {
+// Warp returns the Operator that reads a plane of the size of places, at least 2 by 2, at them, and 1 for
+// each pixel that it finds inside. raster.Places.Cubic is sharper, but has no exact adjoint.
+func Warp(places raster.Places) (Operator, raster.Plane) {
+	us, vs, w, h := places.U, places.V, places.U.W, places.U.H
 	op, inside := warp{w, make([]tap, w*h)}, raster.NewPlane(w, h)
-	us, vs := m.Places(inside.Image().Bounds(), nil)
 	right, bottom := float32(w-1), float32(h-1)
 	for i, u := range us.Pix {
 		v := vs.Pix[i]

@@ -2,6 +2,7 @@ package solve
 
 import (
 	"context"
+	"image"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -58,7 +59,8 @@ func TestAdjoints(t *testing.T) {
 	for i := range x {
 		x[i], y[i] = random.Float32()-0.5, random.Float32()-0.5
 	}
-	warp, inside := Warp(raster.Mapping{H: raster.Translation(2.25, -1.5)}, w, h)
+	u, v := raster.Mapping{H: raster.Translation(2.25, -1.5)}.Places(image.Rect(0, 0, w, h), nil)
+	warp, inside := Warp(raster.Places{U: u, V: v})
 	if got := vec.Sum(inside.Pix); got != (w-3)*(h-2) {
 		t.Errorf("%v pixels are inside", got)
 	}

@@ -53,14 +53,13 @@ func FitPhotos(ctx context.Context, request method.Request, earlier *PhotoModel)
 		motions, covered, still = append(motions, m.H), covered.Intersect(m.Covered), still && m.Found && m.H == raster.Identity
 	}
 	// In a burst each shot has the reflection in a place of its own, which would pass for one more layer.
-	likelyBurst := len(inputs) > 2 && !still
-	if err := giveWay(request, likelyBurst); err != nil {
+	if err := giveWay(request, len(inputs) > 2 && !still, false); err != nil {
 		return nil, nil, err
 	}
 	p := newPhotos(shots{alike, motions}, indices(len(inputs)))
 	found, err := p.estimate(ctx, known)
 	if err == nil {
-		err = giveWay(request, found.mayBeBurst && !likelyBurst)
+		err = giveWay(request, found.mayBeBurst, true)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -117,11 +116,11 @@ func (p *photos) signedLayers(u *unmixer, tone *raster.Tone) []int {
 }
 
 // giveWay returns method.ErrElsewhere if there is a suspicion, and another method bears it out.
-func giveWay(request method.Request, suspicion bool) error {
+func giveWay(request method.Request, suspicion, doubted bool) error {
 	if !suspicion || request.Elsewhere == nil {
 		return nil
 	}
-	suits, err := request.Elsewhere()
+	suits, err := request.Elsewhere(doubted)
 	if suits {
 		return method.ErrElsewhere
 	}
