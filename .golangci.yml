@@ -52,11 +52,11 @@ linters:
         job:
           list-mode: lax
           files: ["${base-path}/internal/app/job/**", "!$test"]
-          allow: [imgsep/internal/app/report, imgsep/internal/app/store, imgsep/pipeline$, imgsep/imgio, imgsep/internal/par]
+          allow: [imgsep/internal/app/clip, imgsep/internal/app/report, imgsep/internal/app/store, imgsep/pipeline$, imgsep/imgio, imgsep/internal/par]
           deny: [{pkg: imgsep/}]
         report-and-store:
           list-mode: lax
-          files: ["${base-path}/internal/app/report/**", "${base-path}/internal/app/store/**", "!$test"]
+          files: ["${base-path}/internal/app/clip/**", "${base-path}/internal/app/report/**", "${base-path}/internal/app/store/**", "!$test"]
           allow: [imgsep/pipeline$, imgsep/imgio, imgsep/internal/vec, imgsep/internal/par]
           deny: [{pkg: imgsep/}]
         front-door:

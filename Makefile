@@ -17,6 +17,7 @@ install:
 	CGO_ENABLED=0 $(GO) install $(BUILD) ./cmd/imgsep
 
 test:
+	@command -v ffmpeg >/dev/null || echo "ffmpeg is missing, so the tests of clips are skipped"
 	$(GO) test ./...
 
 # -short leaves out the few tests at full size, which the detector slows tenfold.

@@ -13,6 +13,8 @@ var (
 	ErrTooLarge = errors.New("too large")
 	// ErrUnsupported is for a file that is not an image, or is of a kind that is not read.
 	ErrUnsupported = errors.New("not supported")
+	// ErrVideo is the ErrUnsupported for an MP4 or QuickTime file.
+	ErrVideo error = refusal("it is a video: give it alone to `imgsep run`, or save its frames as images, as with `ffmpeg -i FILE frame%d.png`")
 )
 
 var (

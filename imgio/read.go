@@ -165,6 +165,9 @@ func open(src *io.SectionReader, opts ReadOptions) (*picture, error) {
 	return p, nil
 }
 
+// Admit returns the error that Read would give for the size of an image, if any.
+func (o ReadOptions) Admit(width, height int) error { return o.admit(width, height, 0) }
+
 // admit checks a size against the limits.
 func (o ReadOptions) admit(width, height int, samples float64) error {
 	limit, pixels := float64(cmp.Or(o.MaxPixels, DefaultMaxPixels)), float64(width)*float64(height)

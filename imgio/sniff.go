@@ -43,7 +43,10 @@ func signatures() []signature {
 		{start: "????ftypavis", refusal: errAnimation},
 		{start: "????ftyphei", format: HEIC, open: openHEIF},
 		{start: "????ftypmif", format: HEIC, open: openHEIF},
-		{start: "????ftyp", refusal: refusal("it is a video: save its frames as images, as with `ffmpeg -i FILE frame%d.png`")},
+		{start: "????ftyp", refusal: ErrVideo},
+		{start: "????moov", refusal: ErrVideo}, // older QuickTime files have no ftyp
+		{start: "????wide", refusal: ErrVideo},
+		{start: "????mdat", refusal: ErrVideo},
 		{start: "%PDF", refusal: refusal("it is a PDF: extract its images, as with `pdfimages -all FILE page`")},
 		{start: "ZISRAWFILE", refusal: errMicroscope},         // Zeiss CZI
 		{start: "\xda\xce\xbe\x0a", refusal: errMicroscope},   // Nikon ND2

@@ -93,9 +93,11 @@ layer-2.png... and result.json into a folder.
 
 The modes:
 ` + help + `
-Without --mode, photo, moving and channels are told apart from the inputs.`,
+Without --mode, photo, moving and channels are told apart from the inputs.
+A lone MP4 or MOV file is read through ffmpeg, and its frames are the shots.`,
 		Example: `  imgsep run a.jpg b.jpg
   imgsep run --mode moving 1.jpg 2.jpg 3.jpg -o window
+  imgsep run clip.mp4
   imgsep run --mode page front.png back.png
   imgsep run --mode stain slide.png --format tiff
   imgsep run field-2.tif --from field-1-layers/result.json
@@ -145,9 +147,12 @@ func (c *console) saySeparation(record *store.Result, outcome job.Outcome) {
 	c.sayf("Mixing, a column for each layer:")
 	for i, row := range record.Mixing {
 		label := fmt.Sprintf("channel %d", i+1)
-		if len(record.Mixing) == len(record.Inputs) {
+		switch colours := []string{"red", "green", "blue"}; {
+		case len(record.Mixing) == len(record.Inputs):
 			label = record.Inputs[i]
-		} else if colours := []string{"red", "green", "blue"}; record.Mode.Method().Colour && len(record.Mixing) == len(colours) {
+		case record.Mode == pipeline.Moving:
+			label = fmt.Sprintf("shot %d", i+1)
+		case record.Mode.Method().Colour && len(record.Mixing) == len(colours):
 			label = colours[i]
 		}
 		c.sayf("  %s  %s", strings.Trim(fmt.Sprintf("%6.3f", row), "[]"), label)

@@ -17,6 +17,8 @@ type loaded struct {
 	inputs  []*imgio.File
 	truths  []*raster.Image
 	sources store.Sources
+	// notes tell what was chosen in reading.
+	notes []string
 }
 
 // manyBytes is the size of inputs beside which a collection costs nothing.
@@ -24,6 +26,11 @@ const manyBytes = 50e6
 
 // load reads the task's files for a job that d describes, unless their headers show that memory would not do.
 func (c Codec) load(ctx context.Context, task Task, d demand) (loaded, error) {
+	return c.loadFrom(ctx, task, d, slices.Concat(task.Inputs, task.DrawnOn))
+}
+
+// loadFrom is load for a result that is made from sources.
+func (c Codec) loadFrom(ctx context.Context, task Task, d demand, sources []string) (loaded, error) {
 	paths := slices.Concat(task.Inputs, task.Truths)
 	headers, err := c.probe(task)
 	if err != nil {
@@ -34,7 +41,7 @@ func (c Codec) load(ctx context.Context, task Task, d demand) (loaded, error) {
 	}
 	l := loaded{Codec: c.after(headers[0], d.depth)}
 	// Before the pixels, so that a file which is replaced meanwhile is not claimed as the source.
-	if l.sources, err = store.NewSources(ctx, d.kind, slices.Concat(task.Inputs, task.DrawnOn)); err != nil {
+	if l.sources, err = store.NewSources(ctx, d.kind, sources); err != nil {
 		return loaded{}, err
 	}
 	files, err := imgio.ReadAll(ctx, paths, c.Read)

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,8 +89,12 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 	if err := folder.Check(); err != nil {
 		return nil, Outcome{}, err
 	}
+	load := Codec.load
+	if s.isClip(task) {
+		load, s.Options.Mode = Codec.loadClip, cmp.Or(s.Options.Method().Mode, pipeline.Moving)
+	}
 	s.Read.Indexed = s.Options.Method().Stack && !s.Options.Method().Colour
-	l, err := s.load(ctx, task, s.demand(len(task.Inputs)))
+	l, err := load(s.Codec, ctx, task, s.demand(len(task.Inputs)))
 	if err != nil {
 		return nil, Outcome{}, err
 	}
@@ -104,6 +109,7 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 		return nil, Outcome{}, task.blame(err)
 	}
 
+	result.Notes = append(l.notes, result.Notes...)
 	record := &store.Result{Record: result.Record, Layers: append([]string{}, result.names...)}
 	_, untouched := byChannel(task.Inputs, result.mixtures)
 	task.Truths, truths = byChannel(task.Truths, truths)
