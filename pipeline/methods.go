@@ -38,7 +38,7 @@ type (
 type Record struct {
 	Mode Mode `json:"mode"`
 	Finding
-	// Mixing has a row for each input and a column for each layer, whose largest entry is 1.
+	// Mixing has a row for each input and a column for each layer, whose entry of largest size is 1 or -1.
 	Mixing [][]float64 `json:"mixing"`
 	// Notes tell the user of choices that were made for them.
 	Notes []string `json:"notes,omitempty"`

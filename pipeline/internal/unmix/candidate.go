@@ -66,7 +66,7 @@ func (o *observations) rotate(ctx context.Context, layers int) ([]*mat.Dense, so
 
 // refine improves start by ica.Refine. Weights of light are not negative.
 func (o *observations) refine(ctx context.Context, start ica.Refinement, free []freeTerm, opts ica.RefineOptions) (*candidate, error) {
-	opts.NonNegative, opts.Free = true, make([][]int, start.Mixing.RawMatrix().Cols)
+	opts.NonNegative, opts.Free = !o.anyWeights, make([][]int, start.Mixing.RawMatrix().Cols)
 	for _, f := range free {
 		opts.Free[f.layer] = append(opts.Free[f.layer], f.term)
 	}
@@ -108,6 +108,9 @@ func staysInvertible(r *ica.Refinement) bool {
 	everywhere, err := r.Unmixings(len(x), basis(x, y, colour))
 	return err == nil && peak(slices.Concat(everywhere...)) < most*peak(slices.Concat(invert(r.Mixing)...))
 }
+
+// slightlyNegative is the share of the energy of a photo's layer below zero that noise and a curve that is a little wrong explain.
+const slightlyNegative = 0.005
 
 // clearlyNegative is the share of a layer's energy below zero that no error of a sound fit explains.
 const clearlyNegative = 0.1

@@ -54,7 +54,6 @@ const (
 
 // count gives photos at least two layers.
 func (p *photos) count(ctx context.Context, all []*observations) (layers int, err error) {
-	const slightlyNegative = 0.005
 	o, shares := lowestRank(all)
 	for layers = countFrom(shares, leastLayerShare); layers > max(countFrom(shares, sureLayerShare), 2); layers-- {
 		if ok, err := o.supports(ctx, layers, slightlyNegative); ok || err != nil {

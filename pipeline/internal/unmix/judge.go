@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -35,10 +36,14 @@ func (p *photos) judge(ctx context.Context, c *candidate) (*estimate, error) {
 	}
 	dependence, err := c.coarseDependence(ctx)
 	found := newEstimate(separated, model, c.observations)
+	found.negative = c.negative
 	switch found.mayBeBurst = c.layers() > 1 && p.hasParallax(model); {
 	case found.mayBeBurst:
 		found.Finding = method.Doubt("The layers moved against each other between the shots, which leaves doubled edges.",
 			"Use a tripod and wait until the reflection is still, or take three to five shots while moving and use the moving mode.")
+	case c.determination(ctx) < determined:
+		found.Finding = method.Doubt("Other mixings explain the shots as well as this one, so each layer may be a blend of the true ones.",
+			"Even textures and noise cannot be told apart blind. Include a part with edges in the frame, or give the mixing with --matrix.")
 	case dependence > suspectDependence && c.steadyLayerIsWeak(model):
 		found.Finding = method.Doubt("The lighting changed between the shots, as it does with a flash, so the layers hold traces of each other.",
 			"Keep the light the same, and change the reflection with a polariser instead.")
@@ -89,7 +94,7 @@ func unrelatedShot(mixing [][]float64) int {
 	return slices.IndexFunc(indices(len(mixing)), func(i int) bool {
 		for k, other := range mixing {
 			for j, weight := range mixing[i] {
-				if k != i && min(weight, other[j]) > leastShared {
+				if k != i && min(math.Abs(weight), math.Abs(other[j])) > leastShared {
 					return false
 				}
 			}
@@ -101,12 +106,7 @@ func unrelatedShot(mixing [][]float64) int {
 // steadyLayerIsWeak reports whether most of the detail lies in layers that changed between the shots.
 // A polariser dims the reflection, but a flash relights the scene itself.
 func (o *observations) steadyLayerIsWeak(model *Model) bool {
-	s := o.atMost(1)
-	covariance := pooled(o.scales[s], slices.Repeat([]float32{1}, o.scales[s].Len()), o.units)
-	detail := each(invert(dense(model.Mixing)), func(row []float32) float64 {
-		w := mat.NewVecDense(len(row), convert[float64](row))
-		return mat.Inner(w, covariance, w)
-	})
+	detail := o.layerDetail(dense(model.Mixing))
 	return detail[0] < slices.Max(detail)
 }
 

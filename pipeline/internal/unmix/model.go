@@ -23,6 +23,8 @@ type Model struct {
 	Variation map[Term][][]float64 `json:"variation,omitempty"`
 	// Blend says that an editor blended the layers, so that white is a true value and not a clipped one.
 	Blend bool `json:"blend,omitempty"`
+	// Stretched says that the weights and offsets may be negative, so each layer is stretched to the full range.
+	Stretched bool `json:"stretched,omitempty"`
 	// Dependence is the mean squared correlation left between the layers' patches, from 0 to 1.
 	Dependence float64 `json:"dependence"`
 }

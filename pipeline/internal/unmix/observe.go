@@ -35,6 +35,8 @@ type observations struct {
 	// leastPatches is the fewest that a fit is made from, and icaSamples the most that FastICA takes.
 	leastPatches, icaSamples int
 	negativity               negativity
+	// anyWeights lets the mixing go below zero.
+	anyWeights bool
 }
 
 // addGroups describes each scale as ica.Refine takes it. No pixel has less noise variance than

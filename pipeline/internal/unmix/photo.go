@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"slices"
+	"sync"
 
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
@@ -44,33 +45,59 @@ func FitPhotos(ctx context.Context, request method.Request, earlier *PhotoModel)
 	if err != nil {
 		return nil, nil, err
 	}
-	registered, err := register(ctx, alike)
+	p, found, registered, err := explain(ctx, request, alike, known)
 	if err != nil {
 		return nil, nil, err
 	}
-	motions, covered, still := []raster.Homography{raster.Identity}, inputs[0].Bounds(), true
-	for _, m := range registered {
-		motions, covered, still = append(motions, m.H), covered.Intersect(m.Covered), still && m.Found && m.H == raster.Identity
-	}
-	// In a burst each shot has the reflection in a place of its own, which would pass for one more layer.
-	if err := giveWay(request, len(inputs) > 2 && !still, false); err != nil {
-		return nil, nil, err
-	}
-	p := newPhotos(shots{alike, motions}, indices(len(inputs)))
-	found, err := p.estimate(ctx, known)
-	if err == nil {
-		err = giveWay(request, found.mayBeBurst, true)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	fit := found.Fit
+	fit, covered := found.Fit, inputs[0].Bounds()
 	if fit.Notes, fit.Solvers = notes, append(align.Solvers(registered...), fit.Solvers...); found.model == nil {
 		return &fit, nil, nil
 	}
-	model := &PhotoModel{Model: *found.model, Motion: motions, Covered: method.AreaOf(covered)}
+	for _, m := range registered {
+		covered = covered.Intersect(m.Covered)
+	}
+	model := &PhotoModel{Model: *found.model, Motion: p.motions, Covered: method.AreaOf(covered)}
 	fit.Mixing, fit.Covered = model.Mixing, []image.Rectangle{covered}
 	return &fit, model, p.render(ctx, request, model, &fit)
+}
+
+// explain returns the better of two models of the images: light that a camera recorded, with how it moved, and any weights.
+func explain(ctx context.Context, request method.Request, images []*raster.Image, known prior) (p *photos, light *estimate, registered []align.Motion, err error) {
+	p, still := unmoved(images), true
+	if known.model == nil || !known.model.Stretched {
+		if registered, err = register(ctx, images); err != nil {
+			return nil, nil, nil, err
+		}
+		for i, m := range registered {
+			p.motions[i+1], still = m.H, still && m.Found && m.H == raster.Identity
+		}
+		p = newPhotos(p.shots, p.inputs)
+	}
+	var plain *photos
+	anyWeights := sync.OnceValues(func() (found *estimate, err error) {
+		if known.model == nil {
+			plain, found, err = fitAnyWeights(ctx, images, known.layers)
+		}
+		return found, err
+	})
+	// In a burst each shot has the reflection in a place of its own, which would pass for one more layer.
+	if len(images) > 2 && !still {
+		if rival, err := anyWeights(); err != nil || rival.outdoes(nil) {
+			return plain, rival, nil, err
+		}
+		if err := giveWay(request, true, false); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	if light, err = p.estimate(ctx, known); err != nil {
+		return nil, nil, nil, err
+	}
+	if light.Finding != separated || light.model.Dependence > chanceDependence || light.negative > slightlyNegative {
+		if rival, err := anyWeights(); err != nil || rival.outdoes(light) {
+			return plain, rival, nil, err
+		}
+	}
+	return p, light, registered, giveWay(request, light.mayBeBurst, true)
 }
 
 // render adds the layers to fit, and what is measured for them to model.
@@ -86,7 +113,14 @@ func (p *photos) render(ctx context.Context, request method.Request, model *Phot
 		unmixer: u, newReader: func() reader { return read },
 		shapes: slices.Repeat([]raster.Shape{shape}, u.layers), encodings: slices.Repeat([]encoding{{1, 0, tone}}, u.layers),
 	}
-	for _, j := range p.signedLayers(u, tone) {
+	var signed []int
+	if model.Stretched {
+		r.encodings = p.stretch(u)
+		fit.Notes = append(fit.Notes, "The inputs are not sums of light, so each layer was stretched to the full range. One may be the negative of its source.")
+	} else {
+		signed = p.signedLayers(u, tone)
+	}
+	for _, j := range signed {
 		model.Signed = append(model.Signed, j+1)
 		fit.Notes = append(fit.Notes, fmt.Sprintf("Layer %d darkens as well as brightens, so mid-grey stands for zero in it.", j+1))
 		if shape.Depth != raster.Float32 {
@@ -101,10 +135,9 @@ func (p *photos) render(ctx context.Context, request method.Request, model *Phot
 // signedLayers returns those that lie clearly below zero in much of their area.
 func (p *photos) signedLayers(u *unmixer, tone *raster.Tone) []int {
 	k := p.thumbnailFactor()
-	light, invalid := reduceAll(p.copies, k, tone), p.invalidReduced(k)
-	below, all := make([]float64, u.layers), make([]float64, u.layers)
-	for c := range p.colours() {
-		for j, layer := range u.apply(column(light, c), c, image.Point{}, k*p.k, nil) {
+	invalid, below, all := p.invalidReduced(k), make([]float64, u.layers), make([]float64, u.layers)
+	for j, colours := range p.layersOf(u, k, tone) {
+		for c, layer := range colours {
 			for at, v := range layer.Pix {
 				if invalid[c].Pix[at] == 0 {
 					all[j], below[j] = all[j]+float64(v*v), below[j]+float64(v*min(v, 0))

@@ -63,6 +63,11 @@ func newPhotos(s shots, inputs []int) *photos {
 	return &photos{shots: s, inputs: inputs, k: k}
 }
 
+// unmoved returns all of images, as shots that lie on each other.
+func unmoved(images []*raster.Image) *photos {
+	return newPhotos(shots{images, slices.Repeat([]raster.Homography{raster.Identity}, len(images))}, indices(len(images)))
+}
+
 // subset returns some of the shots. The first of them must be shot 0, which gives the frame.
 func (p *photos) subset(chosen []int) *photos {
 	return newPhotos(shots{pick(p.images, chosen), pick(p.motions, chosen)}, pick(p.inputs, chosen))

@@ -70,6 +70,8 @@ type estimate struct {
 	model *Model
 	// observed is the patches that the model was judged on.
 	observed *observations
+	// negative is the negativeShare of a fit to photos.
+	negative float64
 	// mayBeBurst says that layers which move differently might explain the shots better.
 	mayBeBurst bool
 }
