@@ -12,6 +12,7 @@ import (
 	"imgsep/imgio/raster"
 	"imgsep/internal/testcam"
 	"imgsep/internal/vec"
+	"imgsep/samples"
 )
 
 // expose averages the scene over the poses of a camera, which it takes at times from -1 to 1.
@@ -124,6 +125,18 @@ func TestAFreeKernelFollowsATwist(t *testing.T) {
 		m := newSurvey(s.blurred, s.blurred.Bounds()).twist(t.Context(), zigzag.positive())
 		if want := 2 * turn * 400 / math.Sqrt2; (m != nil) != (turn > 0) || m != nil && math.Abs(m.variation()/want-1) > 0.4 {
 			t.Errorf("a turn of %g gave %+v", turn, m)
+		}
+	}
+}
+
+func TestLinesOfPrintAreNoStreaks(t *testing.T) {
+	page, err := samples.Page(t.Context(), image.Pt(620, 800))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, side := range page.Truths {
+		if result := run(t, side, Options{}); result.Outcome != Sharp {
+			t.Error(result.Message)
 		}
 	}
 }

@@ -2,10 +2,13 @@ package deblur
 
 import (
 	"cmp"
+	"image"
 	"math"
 	"math/cmplx"
 	"slices"
 	"sync"
+
+	"imgsep/internal/vec"
 )
 
 // Streaks are tabulated with no length, and from shortestStreak pixels on in steps of a factor.
@@ -147,10 +150,11 @@ func (f flow) climb(tables []*streakTable) flow {
 // flows returns the likeliest flow at each octave that has room for a few windows, the likeliest first.
 // A length that is not zero leaves out those that are far from it.
 func (s *survey) flows(length int) (flows []flow) {
+	const steepestRise = 2.15
 	frame := s.levels.size(0)
 	for level := 0; level == 0 || level <= s.levels.coarsest(spectrumSide*3/2); level += 2 {
 		f := fitFlow(s.spread(level, 32))
-		if l := f.length(); l < float64(min(frame.X, frame.Y))/longestShare && (length == 0 || math.Abs(math.Log2(l/float64(length))) < 1) {
+		if l := f.length(); l < float64(min(frame.X, frame.Y))/longestShare && s.rise(f) < steepestRise && (length == 0 || math.Abs(math.Log2(l/float64(length))) < 1) {
 			flows = append(flows, f)
 		}
 	}
@@ -189,4 +193,22 @@ func bestStreak(spectra []periodogram) (v complex128) {
 		}
 	}
 	return v
+}
+
+// rise returns how many times the photo's range its steeper edges would climb over one streak of f. A motion spreads
+// each step over its length, and so leaves about 1, or 2 with lamps. Lines of print have the spectrum of a streak across them, but their strokes end sharply.
+func (s *survey) rise(f flow) float64 {
+	const samples, steeper = 20_000, 0.96
+	photo := s.levels[0]
+	frame, slopes := image.Rect(0, 0, photo.W, photo.H), make([]float32, 0, samples)
+	for i := 0; i < len(photo.Pix); i += len(photo.Pix)/samples | 1 {
+		p := image.Pt(i%photo.W, i/photo.W)
+		end := f.shift + f.turn*place(frame, p)
+		// A step of a tenth of the streak, and at least a pixel, keeps noise out.
+		step := cmplx.Rect(max(cmplx.Abs(end)/10, 0.5), cmplx.Phase(end))
+		x, y := float64(p.X), float64(p.Y)
+		climb := photo.Sample(x+real(step), y+imag(step)) - photo.Sample(x-real(step), y-imag(step))
+		slopes = append(slopes, float32(math.Abs(float64(climb))*cmplx.Abs(end)/cmplx.Abs(step)))
+	}
+	return float64(vec.Quantile(slopes, steeper)) / s.span
 }

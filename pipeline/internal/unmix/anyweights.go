@@ -25,8 +25,9 @@ const (
 	clearlySubtracted = -0.1
 )
 
-// fitAnyWeights returns the shots as they stand and their model under any weights, or nil if that leaves them dependent.
-func fitAnyWeights(ctx context.Context, images []*raster.Image, layers int) (*photos, *estimate, error) {
+// fitAnyWeights returns the shots as they stood before they were registered, and their model under any weights, or nil if that leaves them dependent.
+func fitAnyWeights(ctx context.Context, registered shots, layers int) (*photos, *estimate, error) {
+	images := registered.images
 	if len(images) > fewShots || slices.ContainsFunc(images, func(m *raster.Image) bool { return m.Bounds() != images[0].Bounds() }) {
 		return nil, nil, nil
 	}
@@ -52,7 +53,7 @@ func fitAnyWeights(ctx context.Context, images []*raster.Image, layers int) (*ph
 		return nil, nil, err
 	}
 	model := newModel(raster.Linear, c.Refinement)
-	if unrelatedShot(model.Mixing) >= 0 {
+	if unrelatedShot(model.Mixing) >= 0 || registered.reallyMoved(ctx, o) {
 		return nil, nil, ctx.Err()
 	}
 	// With neither a weight nor an offset below zero, it is a model of light after all.
@@ -65,6 +66,24 @@ func fitAnyWeights(ctx context.Context, images []*raster.Image, layers int) (*ph
 	found.Solvers = append(fastICA.Report("FastICA fixed point"), c.refinement.Report("joint diagonalisation")...)
 	found.Scatter, found.Information = o.diagnose(ctx, model)
 	return p, found, ctx.Err()
+}
+
+// reallyMoved tells whether the motions of s make its shots much more alike than they were in before.
+// A picture and its shifted copy would otherwise pass for the sum and difference of two layers.
+func (s shots) reallyMoved(ctx context.Context, before *observations) bool {
+	p := newPhotos(s, indices(len(s.images)))
+	if !slices.ContainsFunc(p.inputs, s.moved) || p.reduce(ctx, raster.Linear) != nil {
+		return false
+	}
+	after := p.cut(raster.Linear, patchesToChoose, &p.arena)
+	difference := func(o *observations) (share float64) {
+		for other := 1; other < len(o.units); other++ {
+			second, total := secondEigenvalue(o.scales[o.atMost(1)], other, 1)
+			share += second / (total + 1e-30)
+		}
+		return share
+	}
+	return !after.tooFew() && difference(after) < difference(before)/2
 }
 
 // outdoes tells whether e, a model with any weights, explains the shots better than one of light, which may be missing.

@@ -106,3 +106,14 @@ func TestGaussianTexturesAreNotCalledSeparated(t *testing.T) {
 		t.Errorf("%+v", result.Finding)
 	}
 }
+
+func TestAPictureAndItsShiftedCopyAreNoSumAndDifference(t *testing.T) {
+	for _, name := range []string{"dog", "sumac", "city"} {
+		photo := stillPhoto(name, raster.Linear)
+		for _, shots := range [][]light{{photo, photo.shifted(2, 1)}, {photo, photo.shifted(1, 0), photo.shifted(0, 2)}} {
+			if result := separateStills(t, denoised, stillCamera{raster.Linear, 0}.shoot(shots...)...); result.Verdict != method.Inseparable {
+				t.Errorf("%d shots of %s: %+v", len(shots), name, result.Finding)
+			}
+		}
+	}
+}

@@ -76,7 +76,7 @@ func explain(ctx context.Context, request method.Request, images []*raster.Image
 	var plain *photos
 	anyWeights := sync.OnceValues(func() (found *estimate, err error) {
 		if known.model == nil {
-			plain, found, err = fitAnyWeights(ctx, images, known.layers)
+			plain, found, err = fitAnyWeights(ctx, p.shots, known.layers)
 		}
 		return found, err
 	})
