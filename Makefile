@@ -20,7 +20,7 @@ test:
 	@command -v ffmpeg >/dev/null || echo "ffmpeg is missing, so the tests of clips are skipped"
 	$(GO) test ./...
 
-# -short leaves out the few tests at full size, which the detector slows tenfold.
+# -short leaves out the tests at full size or of many fits, which the detector slows tenfold.
 test-race:
 	$(GO) test -race -short -timeout 30m ./...
 

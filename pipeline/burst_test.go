@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/testcam"
 	"imgsep/pipeline"
 	"imgsep/samples"
 )
 
 func TestABurstIsRecognisedAndCropped(t *testing.T) {
+	testcam.SkipIfShort(t)
 	scene, err := samples.Burst(t.Context(), image.Pt(256, 256))
 	if err != nil {
 		t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/testcam"
 	"imgsep/pipeline"
 	"imgsep/samples"
 )
@@ -72,6 +73,9 @@ func errOf[T any](_ T, err error) error { return err }
 func TestACallThatIsCancelledAtAnyPointSaysSo(t *testing.T) {
 	for name, call := range longCalls(t, image.Pt(192, 192)) {
 		t.Run(name, func(t *testing.T) {
+			if name == "moving" {
+				testcam.SkipIfShort(t)
+			}
 			t.Parallel()
 			for asked := int64(1); ; asked = asked*3/2 + 1 {
 				ctx := &countdown{}

@@ -68,6 +68,7 @@ func checkDeblurring(t *testing.T, inputs []*raster.Image, opts pipeline.Options
 }
 
 func TestDeblurSharpensOnlyTheShakenLayerOfPhotos(t *testing.T) {
+	testcam.SkipIfShort(t)
 	size := image.Pt(320, 320)
 	sharp, other := testcam.Photo("astronaut", size, raster.SRGB), testcam.Photo("nyc", size, raster.SRGB)
 	shaken, cam := shakenSideways(sharp), testcam.Camera{Curve: raster.SRGB, Depth: raster.Uint16}
@@ -76,6 +77,7 @@ func TestDeblurSharpensOnlyTheShakenLayerOfPhotos(t *testing.T) {
 }
 
 func TestDeblurSharpensOnlyTheShakenLayerOfAStack(t *testing.T) {
+	testcam.SkipIfShort(t)
 	size := image.Pt(320, 320)
 	sharp, other := testcam.Photo("astronaut", size, raster.Linear)[1:2], testcam.Photo("nyc", size, raster.Linear)[1:2]
 	shaken, cam := shakenSideways(sharp), testcam.Camera{Depth: raster.Uint16, Noise: 0.002}
@@ -97,6 +99,7 @@ func TestDeblurSharpensOnlyTheShakenLayerOfAStack(t *testing.T) {
 }
 
 func TestDeblurSharpensOnlyTheShakenSideOfAPage(t *testing.T) {
+	testcam.SkipIfShort(t)
 	size := image.Pt(320, 400)
 	page, err := samples.Page(t.Context(), size)
 	if err != nil {

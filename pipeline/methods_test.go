@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"imgsep/imgio/raster"
+	"imgsep/internal/testcam"
 	"imgsep/pipeline"
 	"imgsep/samples"
 )
@@ -18,6 +19,9 @@ func TestEveryMethodTakesViewsAndDrawsAnyArea(t *testing.T) {
 	}
 	for _, method := range pipeline.Methods() {
 		t.Run(string(method.Mode), func(t *testing.T) {
+			if method.Mode == pipeline.Moving {
+				testcam.SkipIfShort(t)
+			}
 			t.Parallel()
 			ctx, opts := t.Context(), pipeline.Options{Mode: method.Mode}
 			scene, err := scenes[method.Mode](ctx, image.Pt(300, 400))

@@ -61,6 +61,7 @@ func TestHotPixelsDoNotPassForSharpDetail(t *testing.T) {
 }
 
 func TestHotPixelsDoNotSpoilABurst(t *testing.T) {
+	testcam.SkipIfShort(t)
 	t.Parallel()
 	scene, err := samples.Burst(t.Context(), image.Pt(256, 256))
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"imgsep/imgio"
 	"imgsep/imgio/raster"
 	"imgsep/internal/app/store"
+	"imgsep/internal/testcam"
 	"imgsep/pipeline"
 	"imgsep/samples"
 )
@@ -27,6 +28,9 @@ func TestCroppedLayersAreScoredOnTheirOwnArea(t *testing.T) {
 	slices.Reverse(sheet.Truths)
 	for mode, scene := range map[pipeline.Mode]*samples.Scene{pipeline.Photo: window, pipeline.Moving: must(samples.Burst(ctx, size)), pipeline.Page: sheet} {
 		t.Run(string(mode), func(t *testing.T) {
+			if mode == pipeline.Moving {
+				testcam.SkipIfShort(t)
+			}
 			t.Parallel()
 			b := bench{t, scene, t.TempDir()}
 			save := func(name string, images []*raster.Image) (paths []string) {

@@ -22,6 +22,7 @@ import (
 )
 
 func TestBlindFindsTheBlurAndTheToneCurve(t *testing.T) {
+	testcam.SkipIfShort(t)
 	for _, c := range []struct {
 		name           string
 		kernel         raster.Plane
@@ -79,6 +80,7 @@ func TestPhotosWithNoBlurToFindAreUnchanged(t *testing.T) {
 }
 
 func TestAGlowInFogIsNotTakenForBlur(t *testing.T) {
+	testcam.SkipIfShort(t)
 	scene := raster.NewPlane(256, 256)
 	vec.Fill(scene.Pix, 0.3)
 	for y := 120; y < 130; y++ {
@@ -118,6 +120,7 @@ func TestASubjectInFocusOutweighsItsBackground(t *testing.T) {
 }
 
 func TestTheTrailsOfLampsShowTheShake(t *testing.T) {
+	testcam.SkipIfShort(t)
 	scene, k := leaves(7, 360, 360, 1), hook(25)
 	vec.Scale(scene[0].Pix, scene[0].Pix, 0.25)
 	for i := range 9 {
@@ -135,6 +138,7 @@ func TestTheTrailsOfLampsShowTheShake(t *testing.T) {
 }
 
 func TestASharpStampIsKeptWhileThePhotoIsRestored(t *testing.T) {
+	testcam.SkipIfShort(t)
 	s := shoot(leaves(5, 400, 400, 1), hook(17), raster.SRGB, 0.004)
 	stamp := image.Rect(310, 330, 370, 360)
 	for y := stamp.Min.Y; y < stamp.Max.Y; y++ {

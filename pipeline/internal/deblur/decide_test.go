@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"imgsep/imgio"
+	"imgsep/internal/testcam"
 )
 
 // The glow around lights in fog looks like a kernel, and undoing it makes the edges a little sparser.
 func TestSharpPhotoOfFogIsUnchanged(t *testing.T) {
+	testcam.SkipIfShort(t)
 	file, err := imgio.Read("testdata/fog.png", imgio.ReadOptions{})
 	if err != nil {
 		t.Fatal(err)

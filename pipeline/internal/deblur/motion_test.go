@@ -34,6 +34,7 @@ func similar(side int, shift, turn complex128) raster.Homography {
 }
 
 func TestACameraThatTurnsOrAdvancesIsUndoneInEveryCorner(t *testing.T) {
+	testcam.SkipIfShort(t)
 	const side = 460
 	for name, pose := range map[string]func(t float64) (shift, turn complex128){
 		"twist":   func(t float64) (_, _ complex128) { return complex(8*t, 3*t+3*(t*t-1.0/3)), complex(0, 0.025*t) },
@@ -56,6 +57,7 @@ func TestACameraThatTurnsOrAdvancesIsUndoneInEveryCorner(t *testing.T) {
 }
 
 func TestAMovingSubjectIsRestoredAndItsBackgroundKept(t *testing.T) {
+	testcam.SkipIfShort(t)
 	s := expose(leaves(2, 700, 540, 1)[0], func(t float64) raster.Homography { return raster.Translation(8*t, 3*t) })
 	subject, background := image.Rect(0, 160, 320, 480), image.Rect(400, 0, 640, 480)
 	photo := s.sharp.Clone()

@@ -42,6 +42,7 @@ func together(t *testing.T, shots ...*raster.Image) (*Result, *raster.Image) {
 var turnAndShift = raster.Homography{0.9998, -0.02, 7.5, 0.02, 0.9998, -6.3, 0, 0, 1}
 
 func TestTwoShotsBeatEitherInTheFrameAndExposureOfTheFirst(t *testing.T) {
+	testcam.SkipIfShort(t)
 	t.Parallel()
 	scene := leaves(21, 320, 320, 3)
 	a, b := handHeld(scene, must(Motion(15, 20)), raster.Identity, 1), handHeld(scene, must(Motion(15, 110)), turnAndShift, 0.7)
@@ -55,6 +56,7 @@ func TestTwoShotsBeatEitherInTheFrameAndExposureOfTheFirst(t *testing.T) {
 }
 
 func TestALongBlurThatWasNotFoundIsFittedToTheOtherShot(t *testing.T) {
+	testcam.SkipIfShort(t)
 	t.Parallel()
 	scene := leaves(22, 320, 320, 1)
 	a, b := handHeld(scene, hook(45), raster.Identity, 1), handHeld(scene, hook(25), raster.Identity, 1)
@@ -71,6 +73,7 @@ func TestALongBlurThatWasNotFoundIsFittedToTheOtherShot(t *testing.T) {
 }
 
 func TestAWrongOrMissingKernelIsMended(t *testing.T) {
+	testcam.SkipIfShort(t)
 	t.Parallel()
 	scene := leaves(22, 320, 320, 1)
 	a, b := handHeld(scene, hook(17), raster.Identity, 1), handHeld(scene, must(Motion(13, 100)), turnAndShift, 1)
@@ -104,6 +107,7 @@ func TestWhatOnlyALaterShotShowsLeavesNoGhost(t *testing.T) {
 }
 
 func TestASharpShotWins(t *testing.T) {
+	testcam.SkipIfShort(t)
 	t.Parallel()
 	scene := leaves(23, 320, 320, 1)
 	blurred, sharp := handHeld(scene, hook(17), raster.Identity, 1), handHeld(scene, delta(), raster.Translation(5, -3), 1)
@@ -116,6 +120,7 @@ func TestASharpShotWins(t *testing.T) {
 }
 
 func TestAShotThatDoesNotBelongIsNamed(t *testing.T) {
+	testcam.SkipIfShort(t)
 	t.Parallel()
 	of := func(seed uint64, k raster.Plane) *raster.Image {
 		return handHeld(leaves(seed, 320, 320, 1), k, raster.Identity, 1).blurred
