@@ -138,12 +138,15 @@ func (f *findings) considerMotion(ctx context.Context, s *survey, m motion, q qu
 	}
 	t := s.newTrial(m.length())
 	fit := t.fit(m.kernels())
-	shake := fit - t.null()
+	// A path along the lines of a scene fits about as well at twice the length, and a real one does not.
+	shake := fit - max(t.null(), t.fit(m.scaled(2).kernels()))
 	lead := varyingLead
 	if !nearlyUniform {
 		lead /= 3
 	}
-	if f.enough(Evidence{Shake: shake}) && (!f.enough(f.best.evidence) || fit > t.fit(uniform(f.best.kernel))+lead) {
+	// Where the spectra showed no streaks, paths that were fitted to them must be sure.
+	if f.enough(Evidence{Shake: shake}) && (f.streaks || shake > surePath*margins.Shake) &&
+		(!f.enough(f.best.evidence) || fit > t.fit(uniform(f.best.kernel))+lead) {
 		f.best = candidate{blur: blur{m.kernels()(0, 0), s.curveUnder(m)}, motion: &m, evidence: Evidence{Shake: shake}}
 	}
 }

@@ -32,7 +32,7 @@ var (
 )
 
 // margins is the evidence that a blur must exceed to be undone. The program cmd/margins derives it from photos with no blur.
-var margins = Evidence{Shake: 0.164, Defocus: 0.49, Subject: 4.5}
+var margins = Evidence{Shake: 0.166, Defocus: 0.49, Subject: 4.8}
 
 const (
 	// sure is how many margins of evidence a blur has when it is undone in full.

@@ -70,10 +70,13 @@ func (m motion) with(decay float64) motion {
 	return m
 }
 
-// mirrored returns the motion whose kernels are turned by half a turn. They have the same power spectra.
-func (m motion) mirrored() motion {
+// scaled returns the motion whose paths are factor times as long.
+func (m motion) scaled(factor float64) motion {
 	for i, c := range m.terms {
-		m.terms[i] = c.scaled(-1)
+		m.terms[i] = c.scaled(factor)
 	}
 	return m
 }
+
+// mirrored returns the motion whose kernels are turned by half a turn. They have the same power spectra.
+func (m motion) mirrored() motion { return m.scaled(-1) }
