@@ -429,3 +429,25 @@ func BenchmarkRun(b *testing.B) {
 		}
 	}
 }
+
+func TestAnInexactKernelLeavesNoSpecksOfAnotherHue(t *testing.T) {
+	scene := leaves(7, 200, 200, 1)[0]
+	orange := []raster.Plane{scene, scene.Clone(), scene.Clone()}
+	vec.Scale(orange[1].Pix, orange[1].Pix, 0.6)
+	vec.Scale(orange[2].Pix, orange[2].Pix, 0.3)
+	img := shoot(orange, hook(15), raster.SRGB, 0.01).blurred
+	specks := func(tikhonov float64) (count int) {
+		r := newSurvey(img, img.Bounds()).restoration(blur{hook(19), raster.SRGB})
+		r.tikhonov = tikhonov
+		planes := testcam.Render(r.render(t.Context(), 0, new(meter)))[0].Planes(nil)
+		for i, blue := range planes[2].Pix {
+			if blue > planes[0].Pix[i]+0.02 {
+				count++
+			}
+		}
+		return count
+	}
+	if trusted, estimated := specks(0), specks(tikhonovEstimated); 10*estimated >= trusted {
+		t.Errorf("%d pixels are blue, against %d under a kernel that is taken as exact", estimated, trusted)
+	}
+}

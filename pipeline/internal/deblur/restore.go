@@ -119,5 +119,22 @@ func (r restoration) restoreChroma(ctx context.Context, g grid, dst raster.Plane
 		g.Inverse(work.Pix, spectrum)
 		vec.Sub(t.data.Pix, t.data.Pix, work.Pix)
 	}
+	if r.tikhonov == 0 || r.signed {
+		vec.Add(dst.Pix, dst.Pix, g.solve(ctx, chroma, p).Pix)
+		return
+	}
+	// A kernel that was estimated is a little wrong, which would show as waves of colour, and as vivid specks where the
+	// luma fell far below its surroundings. So the chroma is smoother, and keeps the local hue there.
+	const smoother, fallen = 4, 0.75
+	p.lambda *= smoother
 	vec.Add(dst.Pix, dst.Pix, g.solve(ctx, chroma, p).Pix)
+	share := g.plane()
+	light.Enlarge(share, image.Point{}, cellSide, g.arena)
+	vec.Div(share.Pix, x.Pix, share.Pix)
+	vec.Affine(share.Pix, share.Pix, -1/(fallen*alpha), 1)
+	vec.Clamp(share.Pix, share.Pix, 0, 1)
+	hue.Enlarge(work, image.Point{}, cellSide, g.arena)
+	vec.Mul(work.Pix, work.Pix, x.Pix)
+	vec.Scale(work.Pix, work.Pix, 1/alpha)
+	blend(dst, work, share)
 }
