@@ -151,11 +151,12 @@ func (f *findings) considerMotion(ctx context.Context, s *survey, m motion, q qu
 	}
 }
 
-// considerTrail makes the trail of lights the best, and says so, if it has the length of the streaks and explains the lit
+// considerTrail makes the trail of lights the best, and says so, if it has the length of the streaks or of the best so far, and explains the lit
 // spectra better. The other measures do not see lamps, and a night scene may have little else. A large lamp, or two that touch, leave a longer trail.
 func (f *findings) considerTrail(s *survey, lit []periodogram, streaks flow) bool {
 	const weight, tolerance = 0.03, 0.3
-	if s.trail.Pix == nil || math.Abs(float64(extent(s.trail))/streaks.length()-1) > tolerance {
+	near := func(length float64) bool { return math.Abs(float64(extent(s.trail))/length-1) < tolerance }
+	if s.trail.Pix == nil || !near(streaks.length()) && !near(float64(extent(f.best.kernel))) {
 		return false
 	}
 	rival, g := uniform(f.best.kernel), spectrumGrid()

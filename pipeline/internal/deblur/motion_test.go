@@ -142,3 +142,11 @@ func TestLinesOfPrintAreNoStreaks(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSpectraShowAStreakThatCurvesLikeAC(t *testing.T) {
+	const end = 14i
+	img := shoot(leaves(8, 400, 400, 1), path{end, 0.35i * end}.trace(1).positive(), raster.Linear, 0.004).blurred
+	if f := newSurvey(img, img.Bounds()).flows(0)[0]; math.Abs(math.Abs(imag(f.shift))-imag(end)) > 3 || f.gain < 2*streaked {
+		t.Errorf("%+v", f)
+	}
+}

@@ -25,9 +25,9 @@ func streakLength(i int) float64 {
 	return shortestStreak * math.Pow(streakStep, float64(i-1))
 }
 
-// streakTemplates are those of a level streak of each length, straight and bent.
+// streakTemplates are those of a level streak of each length, straight, bent and curved like a C.
 var streakTemplates = sync.OnceValue(func() (all [streakLengths][]template) {
-	m := polar()
+	m, g := polar(), spectrumGrid()
 	// envelope is sinc² without its zeros, which a change of speed fills.
 	envelope := func(square float64) float64 { return 1 / (1 + square/3 + square*square/(6+3*square)) }
 	straight, bent := make([]float32, len(m.frequencies)), make([]float32, len(m.frequencies))
@@ -40,6 +40,10 @@ var streakTemplates = sync.OnceValue(func() (all [streakLengths][]template) {
 			bent[bin] = float32(envelope(x*x/(1+y*y)) / math.Sqrt(1+y*y)) // a bend widens the ridge, and lowers it
 		}
 		all[i] = append(m.templates(straight), m.templates(bent)...)
+		// A short arc is much like a blob. The longest streak stands for the scene's lines, which are straight.
+		if end := complex(length/2, 0); length > 12 && i < streakLengths-1 {
+			all[i] = append(all[i], g.templates(path{end, 0.35i * end}.trace(1).kernel(fine))...)
+		}
 	}
 	return all
 })
