@@ -47,9 +47,7 @@ var threeShots = sync.OnceValue(func() *separation {
 // long marks a test that -short leaves out.
 func long(t *testing.T) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("other tests run the same code")
-	}
+	testcam.SkipIfShort(t)
 	t.Parallel()
 }
 
