@@ -65,7 +65,7 @@ linters:
           deny: [{pkg: imgsep/internal/app}, {pkg: imgsep/pipeline$}, {pkg: imgsep/samples}]
         methods:
           list-mode: lax
-          files: ["${base-path}/pipeline/internal/unmix/**", "${base-path}/pipeline/internal/deblur/**", "${base-path}/pipeline/internal/burst/**", "${base-path}/pipeline/internal/overlay/**", "${base-path}/pipeline/internal/page/**", "!$test"]
+          files: ["${base-path}/pipeline/internal/unmix/**", "${base-path}/pipeline/internal/deblur/**", "${base-path}/pipeline/internal/deconvolve/**", "${base-path}/pipeline/internal/burst/**", "${base-path}/pipeline/internal/overlay/**", "${base-path}/pipeline/internal/page/**", "!$test"]
           allow: [imgsep/pipeline/internal/camera, imgsep/pipeline/internal/method, imgsep/pipeline/internal/align, imgsep/pipeline/internal/solve, imgsep/pipeline/internal/score, imgsep/pipeline/internal/mix, imgsep/patches, imgsep/ica, imgsep/imgio/raster, imgsep/internal/fft, imgsep/internal/grid, imgsep/internal/vec, imgsep/internal/par]
           deny: [{pkg: imgsep/}]
         camera:

@@ -55,8 +55,10 @@ func Encode(ctx context.Context, w io.Writer, f *File, opts WriteOptions) error 
 // The file is complete, and the same as Encode would write, once it has the last row of the last page.
 type Writer struct {
 	encoder
-	pages     []raster.Shape
-	page, top int
+	pages []raster.Shape
+	// tops holds the next row of each page, and page is the first that lacks any.
+	tops []int
+	page int
 }
 
 // encoder takes the rows of a page that start at top.
@@ -74,7 +76,7 @@ func NewWriter(w io.Writer, pages []raster.Shape, meta Metadata, opts WriteOptio
 	if quality < 1 || quality > 100 {
 		return nil, fmt.Errorf("the quality is %d, and must be from 1 to 100", quality)
 	}
-	writer, meta := &Writer{pages: pages}, opts.metadata(meta)
+	writer, meta := &Writer{pages: pages, tops: make([]int, len(pages))}, opts.metadata(meta)
 	var err error
 	switch format {
 	case JPEG:
@@ -92,16 +94,24 @@ func (w *Writer) Write(ctx context.Context, rows *raster.Image) error {
 	if w.page == len(w.pages) {
 		return errors.New("the file has all its rows already")
 	}
-	page := w.pages[w.page]
-	if !rows.Valid() || rows.Width != page.Width || rows.Height > page.Height-w.top || rows.Channels != page.Channels ||
+	return w.WritePage(ctx, w.page, rows)
+}
+
+// WritePage takes the next rows of the page with the given index. To fill pages side by side, the file must be an io.WriterAt.
+func (w *Writer) WritePage(ctx context.Context, index int, rows *raster.Image) error {
+	if index < 0 || index >= len(w.pages) {
+		return fmt.Errorf("the file has no page %d", index+1)
+	}
+	page, top := w.pages[index], w.tops[index]
+	if !rows.Valid() || rows.Width != page.Width || rows.Height > page.Height-top || rows.Channels != page.Channels ||
 		rows.Depth != page.Depth || (rows.Alpha == nil) != (page.Alpha == nil) {
-		return fmt.Errorf("the rows do not have the shape of page %d", w.page+1)
+		return fmt.Errorf("the rows do not have the shape of page %d", index+1)
 	}
-	err := w.encode(ctx, rows, w.page, w.top)
-	if w.top += rows.Height; w.top == page.Height {
-		w.page, w.top = w.page+1, 0
+	w.tops[index] += rows.Height
+	for w.page < len(w.pages) && w.tops[w.page] == w.pages[w.page].Height {
+		w.page++
 	}
-	return err
+	return w.encode(ctx, rows, index, top)
 }
 
 func (o WriteOptions) checkTag() error {

@@ -82,6 +82,17 @@ func Probe(path string, opts ReadOptions) (Header, error) {
 	})
 }
 
+// ProbeStack is Probe for the file's Metadata.Stack.
+func ProbeStack(path string, opts ReadOptions) (*Stack, error) {
+	return withFile(path, func(src *io.SectionReader) (*Stack, error) {
+		p, err := open(src, opts)
+		if err != nil {
+			return nil, err
+		}
+		return p.meta.Stack, nil
+	})
+}
+
 func withFile[T any](path string, use func(src *io.SectionReader) (T, error)) (result T, err error) {
 	defer nameFile(path, &err)
 	f, src, err := openFile(path)

@@ -13,11 +13,19 @@ type Stack struct {
 	Unit                                  string
 	// FrameInterval is in seconds, and zero if not stated.
 	FrameInterval float64
+	// Optics is empty or has an entry for each channel. It is read from OME and LSM files, and not written.
+	Optics []Optics
 	// ValueUnit is what the samples measure, if stated.
 	ValueUnit string
 	// Info is ImageJ's free text about the acquisition.
 	Info    string
 	Display Display
+}
+
+// Microns returns PixelWidth, PixelHeight and SliceSpacing in micrometres, or zeros if Unit is no length.
+func (s *Stack) Microns() (x, y, z float64) {
+	unit := micronsIn(s.Unit)
+	return s.PixelWidth * unit, s.PixelHeight * unit, s.SliceSpacing * unit
 }
 
 // Display is how a viewer shows the channels of a Stack. It changes no value.

@@ -22,7 +22,8 @@ type lsmInfo struct {
 	_                [18]byte
 	Colours          uint32  // an offset
 	Interval         float64 // in seconds
-	_                [144]byte
+	_, Scan          uint32  // an offset
+	_                [136]byte
 	Positions, Tiles int32
 }
 
@@ -58,6 +59,9 @@ func lsmSeries(images []*tiffImage) (*series, error) {
 	}
 	if info.Colours > 0 {
 		stack.ChannelNames, stack.Display = lsmChannels(from(first.src, int64(info.Colours)), first.layout.Samples)
+	}
+	if info.Scan > 0 {
+		stack.Optics = slices.Repeat([]Optics{lsmOptics(from(first.src, int64(info.Scan)))}, first.layout.Samples)
 	}
 	if first.layout.Samples == 1 {
 		along = append(along, axis{'C', 1})

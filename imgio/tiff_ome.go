@@ -15,13 +15,15 @@ import (
 
 // omeXML is what is used of https://www.openmicroscopy.org/Schemas/OME/2016-06.
 type omeXML struct {
-	UUID  string `xml:",attr"`
-	Image []omeImage
+	UUID       string `xml:",attr"`
+	Instrument []omeInstrument
+	Image      []omeImage
 }
 
 type omeImage struct {
-	Name   string `xml:",attr"`
-	Pixels omePixels
+	Name              string `xml:",attr"`
+	ObjectiveSettings omeObjectiveSettings
+	Pixels            omePixels
 	// planes are those that lie in this file, and first is one of them.
 	planes map[omePlane]*tiffImage
 	first  *tiffImage
@@ -37,6 +39,7 @@ type omePixels struct {
 	TimeIncrement, TimeIncrementUnit string `xml:",attr"`
 
 	Channel []struct {
+		omeLight
 		Name, Fluor, Color string `xml:",attr"`
 		SamplesPerPixel    int    `xml:",attr"`
 	}
@@ -86,7 +89,7 @@ func omeSeries(listed, images []*tiffImage, description string) (*series, error)
 	if slices.ContainsFunc(here[1:], func(m omeImage) bool { return !m.isLevelOf(here[0]) }) {
 		return nil, errSeries
 	}
-	s, err := here[0].Pixels.series(here[0].planes)
+	s, err := here[0].Pixels.series(here[0].planes, here[0].ObjectiveSettings.objective(ome.Instrument))
 	if err == nil && len(here) > 1 {
 		s.warn(smallerLeftOut)
 	}
@@ -161,7 +164,7 @@ func (p omePixels) planes(images []*tiffImage, samples int, file string, left *i
 }
 
 // series makes a stack of planes, which may be the part of a series that one file of a set holds.
-func (p omePixels) series(planes map[omePlane]*tiffImage) (*series, error) {
+func (p omePixels) series(planes map[omePlane]*tiffImage, objective Optics) (*series, error) {
 	var present [3][]int
 	var along axes
 	order := p.order()
@@ -193,11 +196,15 @@ func (p omePixels) series(planes map[omePlane]*tiffImage) (*series, error) {
 		if c < 0 || c >= len(p.Channel) {
 			continue
 		}
+		stack.Optics = append(stack.Optics, p.Channel[c].through(objective))
 		rgba, err := strconv.ParseInt(p.Channel[c].Color, 10, 64)
 		if err != nil {
 			rgba = -1 // white, the schema's default
 		}
 		names, colours = append(names, cmp.Or(p.Channel[c].Name, p.Channel[c].Fluor)), append(colours, [3]uint8{uint8(rgba >> 24), uint8(rgba >> 16), uint8(rgba >> 8)})
+	}
+	if cmp.Or(stack.Optics...) == (Optics{}) {
+		stack.Optics = nil
 	}
 	if stack.Display = tinted(colours); cmp.Or(names...) != "" {
 		stack.ChannelNames = names

@@ -162,6 +162,7 @@ func (f *tiffFile) describeSeries() error {
 	}
 	d := &s.stack.Display
 	s.stack.ChannelNames, d.LUTs = perChannel(s.stack.ChannelNames, f.Channels), perChannel(d.LUTs, f.Channels)
+	s.stack.Optics = perChannel(s.stack.Optics, f.Channels)
 	if d.Ranges = perChannel(d.Ranges, f.Channels); d.Ranges == nil {
 		d.RangeDepth = 0
 	}

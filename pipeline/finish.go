@@ -21,7 +21,7 @@ func (f *Fitted) finish(ctx context.Context, opts Options, depth raster.Depth) e
 			if err != nil {
 				return fmt.Errorf("deblurring layer %d: %w", j+1, err)
 			}
-			layers[j] = sharp.Image
+			layers[j], f.KernelFields = sharp.Image, append(f.KernelFields, sharp.Field)
 			f.Kernels, f.Notes = append(f.Kernels, sharp.Kernel), append(f.Notes, fmt.Sprintf("Layer %d: %s", j+1, sharp.Message))
 		}
 		if opts.Stretch {

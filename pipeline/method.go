@@ -63,6 +63,8 @@ func (m Method) check(inputs int, opts Options) error {
 		return fmt.Errorf("mode %s always finds %d, so it cannot give %d layers", m.Mode, m.Layers, opts.Layers)
 	case !m.Calibrates && (opts.Matrix != nil || opts.From != nil):
 		return fmt.Errorf("mode %s measures its inputs afresh, and takes no matrix or earlier result", m.Mode)
+	case opts.Deconvolve != nil && m.Mode != Channels:
+		return fmt.Errorf("deconvolving is for mode %s, not %s", Channels, m.Mode)
 	case !m.Denoises && opts.Denoise != nil && *opts.Denoise != 0:
 		return fmt.Errorf("mode %s keeps the noise of its inputs, and does not denoise", m.Mode)
 	}

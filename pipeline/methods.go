@@ -47,6 +47,8 @@ type Record struct {
 	// Information is set where the method unmixes patches.
 	Information *Information `json:"information,omitempty"`
 	Solvers     []Solver     `json:"solvers,omitempty"`
+	// Deconvolution has an entry for each layer under Options.Deconvolve.
+	Deconvolution []DeconvolvedChannel `json:"deconvolution,omitempty"`
 
 	// What the mode's method estimated; only one is set.
 	Photo    *PhotoModel    `json:"photo,omitempty"`

@@ -40,6 +40,9 @@ type Options struct {
 	Crop bool
 	// Deblur sharpens each layer by its own blur.
 	Deblur bool
+	// Deconvolve, if set, restores the unmixed fields of Channels as a measurement, in place of Deblur.
+	// Its functions and optics are those of the channels, and each layer takes those of its strongest.
+	Deconvolve *DeconvolveOptions
 	// Captures, if set, is what the camera said of each input. It tells a flash pair more surely than the pixels do.
 	Captures []Capture
 	// Depth is the depth of the layers; zero is that of the first input, or floats in Channels.

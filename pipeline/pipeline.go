@@ -1,7 +1,7 @@
 // Package pipeline is the library's front door: images in, finished layers out.
 // It touches no files; package imgio reads and writes them.
 //
-// Separate, Deblur, RemoveOverlay and Mix return whole images. Each has a twin that stops before
+// Separate, Deblur, Deconvolve, RemoveOverlay and Mix return whole images. Each has a twin that stops before
 // rendering, and returns tile sources that can be streamed into an imgio.Writer.
 package pipeline
 

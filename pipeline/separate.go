@@ -21,6 +21,8 @@ type Result struct {
 	Areas []image.Rectangle
 	// Kernels holds each layer's blur under Options.Deblur; that of an unchanged layer is one pixel.
 	Kernels []raster.Plane
+	// KernelFields holds each layer's DeblurResult.Field likewise.
+	KernelFields []raster.Plane
 	// Scatter is a sample of the patches at each step, where the method uses them.
 	Scatter *Scatter
 }
@@ -94,7 +96,7 @@ func FitStack(ctx context.Context, fields [][]*raster.Image, opts Options) (*Fit
 	if !opts.Method().Stack {
 		return nil, fmt.Errorf("mode %s does not separate a stack", opts.Mode)
 	}
-	if len(fields) > 1 && (opts.Stretch || opts.Deblur) {
+	if len(fields) > 1 && (opts.Stretch || opts.Deblur && opts.Deconvolve == nil) {
 		return nil, errors.New("stretching and deblurring would treat each slice of a stack differently, and take one image only")
 	}
 	return opts.Method().run(ctx, method.Request{Fields: fields}, opts)
@@ -113,6 +115,9 @@ func (m Method) run(ctx context.Context, request method.Request, opts Options) (
 	if opts.Stretch && !m.Stack && cmp.Or(opts.Depth, request.Inputs()[0].Depth) == raster.Uint8 {
 		request.Depth, stretched = raster.Uint16, raster.Uint8 // a dim layer has too few of 256 levels to be stretched
 	}
+	if opts.Deconvolve != nil {
+		request.Depth, opts.Deblur = raster.Float32, false
+	}
 	f := &Fitted{Mode: m.Mode}
 	fit, err := m.fit(ctx, request, opts.From, &f.Record)
 	if err != nil {
@@ -130,6 +135,11 @@ func (m Method) run(ctx context.Context, request method.Request, opts Options) (
 	}
 	if opts.Crop {
 		f.crop(fit.Covered)
+	}
+	if opts.Deconvolve != nil {
+		if err := f.deconvolve(ctx, *opts.Deconvolve, opts.Depth); err != nil {
+			return nil, err
+		}
 	}
 	if opts.Stretch || opts.Deblur {
 		err = f.finish(ctx, opts, stretched)

@@ -31,6 +31,8 @@ type Scene struct {
 	Mixing [][]float64
 	// Kernel is the blur of Shaken.
 	Kernel raster.Plane
+	// Bead holds the slices of the point spread function of Stack, whose Inputs and Truths are slices too.
+	Bead []*raster.Image
 }
 
 // The limits of a scene's width and height.

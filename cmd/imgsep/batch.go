@@ -56,7 +56,7 @@ whose inputs or settings changed.`,
 	complete(cmd, "job", "run", "deblur")
 	f.addTo(cmd, ui)
 	f.separation.addTo(cmd)
-	f.deblurring.addTo(cmd)
+	f.deblurring.addTo(cmd, &f.separation.function)
 	flags.Lookup("save-kernel").Usage = "write the blur of each photo to <job>-`FILE`"
 	return cmd
 }
@@ -81,6 +81,7 @@ func (f *batchFlags) do(cmd *cobra.Command, ui *console, source string) error {
 		return f.list(ui, jobs)
 	}
 	b.Work = work
+	own.AddFlagSet(f.separation.function.set)
 	if b.Settings, err = f.settings(cmd.Context(), f.kind, own, drawnOn); err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/vbauerster/mpb/v8/decor"
 
 	"imgsep/imgio"
 	"imgsep/imgio/raster"
@@ -26,13 +25,13 @@ import (
 type deblurFlags struct {
 	set        *pflag.FlagSet
 	options    pipeline.DeblurOptions
-	kernel     string
+	function   *functionFlags
 	saveKernel string
 }
 
-func (f *deblurFlags) addTo(cmd *cobra.Command) {
+// addTo adds the flags to cmd, which has those of function already.
+func (f *deblurFlags) addTo(cmd *cobra.Command, function *functionFlags) {
 	flags, opts := newFlagSet(), &f.options
-	flags.StringVar(&f.kernel, "kernel", "", "a known blur, as a grey image in `FILE`")
 	define(flags, &opts.Kernel, "motion", parseMotion, "a known straight blur, as `LENGTH,ANGLE` in pixels and degrees")
 	define(flags, &opts.Kernel, "defocus", parseDefocus, "a known defocus, as a `RADIUS` in pixels")
 	define(flags, &opts.Size, "size", between(1, 1000), "say that the photo is blurred, by about `N` pixels")
@@ -40,7 +39,7 @@ func (f *deblurFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&opts.Refocus, "refocus", false, "sharpen every depth of a photo with a shallow depth of field")
 	define(flags, &opts.Strength, "strength", between(pipeline.MinStrength, pipeline.MaxStrength), "sharpen more or less, by a factor `X` from 0.1 to 10 (default 1)")
 	define(flags, &f.saveKernel, "save-kernel", parseKernelPath, "write the blur to `FILE`, which --kernel reads")
-	f.set = flags
+	f.set, f.function = flags, function
 	cmd.Flags().AddFlagSet(flags)
 	cmd.MarkFlagsMutuallyExclusive("kernel", "motion", "defocus", "size")
 }
@@ -78,14 +77,14 @@ func parseKernelPath(path string) (string, error) {
 }
 
 // known tells whether the blur was given.
-func (f *deblurFlags) known() bool { return f.kernel != "" || f.options.Kernel.Pix != nil }
+func (f *deblurFlags) known() bool { return f.function.kernels != nil || f.options.Kernel.Pix != nil }
 
 // checkShots refuses a known blur, or refocusing, for more than one shot.
 func (f *deblurFlags) checkShots(count int) error {
 	if count > 1 && f.options.Refocus {
 		return usagef("--refocus takes one shot; for many photos, use: imgsep batch DIR --job deblur --refocus")
 	}
-	if count > 1 && f.known() {
+	if count > 1 && (f.known() || f.function.stated.OnlyMeasurements()) {
 		return usagef("a known blur goes with one shot, since each has its own; for many photos with one blur, use: imgsep batch DIR --job deblur")
 	}
 	return nil
@@ -97,12 +96,20 @@ func (f *deblurFlags) job(codec job.Codec) (job.Deblurring, []string, error) {
 	if f.options.Refocus && f.known() {
 		return deblurring, nil, usagef("--refocus finds the blur of each depth, and goes with none of --kernel, --motion and --defocus")
 	}
-	if f.kernel == "" {
-		return deblurring, nil, nil
-	}
 	var err error
-	deblurring.Options.Kernel, err = readAs(f.kernel, codec, pipeline.KernelFromImage)
-	return deblurring, []string{f.kernel}, err
+	if deblurring.Function, err = f.function.read(codec); err != nil {
+		return deblurring, nil, err
+	}
+	kernels := f.function.kernels
+	switch measurement := deblurring.Function.OnlyMeasurements(); {
+	case measurement && (f.options.Refocus || f.options.Size != 0 || !f.options.Region.Empty()):
+		return deblurring, nil, usagef("--size, --region and --refocus search a photo for its blur, and go with no optics and no point spread function of a stack")
+	case f.options.Kernel.Pix != nil && given(f.function.set) != "":
+		return deblurring, nil, usagef("--motion and --defocus give the blur in pixels, and do not go with --%s", given(f.function.set))
+	case !measurement && kernels != nil:
+		deblurring.Options.Kernel, deblurring.KernelFault = readAs(kernels[0], codec, pipeline.KernelFromImage)
+	}
+	return deblurring, kernels, nil
 }
 
 // readAs returns what convert makes of the image at path.
@@ -120,12 +127,13 @@ func readAs[T any](path string, codec job.Codec, convert func(*raster.Image) (T,
 func newDeblur(ui *console) *cobra.Command {
 	var (
 		settings deblurFlags
+		function functionFlags
 		files    fileFlags
 		scoring  scoringFlags
 	)
 	cmd := &cobra.Command{
 		Use:        "deblur IMAGE...",
-		Short:      "Sharpen a shaken or out-of-focus photo",
+		Short:      "Sharpen a shaken or out-of-focus photo, or deconvolve a stack",
 		SuggestFor: []string{"sharpen", "unblur", "restore"},
 		Long: `Sharpen a shaken or out-of-focus photo. The blur, its size and the noise are
 found from the photo. A photo that is sharp already comes back as it was, and so
@@ -134,13 +142,19 @@ does a sharp subject before a soft background, unless --refocus is given.
 Several shots of one scene are restored together, into one photo in the frame of
 the first.
 
+A z-stack, or a microscope's or telescope's image, is deconvolved into floats that
+keep its light. Its point spread function comes from --kernel, or is computed from
+the optics in the file or in the flags.
+
 For many photos, use: imgsep batch DIR --job deblur`,
 		Example: `  imgsep deblur shaken.jpg
   imgsep deblur shaken.jpg -o sharp.jpg --region 800,600,900,700
   imgsep deblur shaken.jpg --save-kernel blur.png --report
   imgsep deblur first.jpg second.jpg third.jpg
   imgsep deblur portrait.jpg --refocus
-  imgsep deblur car.png --motion 21,0`,
+  imgsep deblur car.png --motion 21,0
+  imgsep deblur stack.tif --kernel bead.tif
+  imgsep deblur stack.tif --aperture 1.4 --immersion oil --wavelength 460,520`,
 		Args: needs(pipeline.MaxDeblurShots, fmt.Sprintf("one image, or up to %d shots of one scene; -o names the output, and a folder is done by: imgsep batch DIR --job deblur", pipeline.MaxDeblurShots)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := files.formatFromOutput(); err != nil {
@@ -169,9 +183,8 @@ For many photos, use: imgsep batch DIR --job deblur`,
 			}
 			deblurring.KernelPath = func(string) string { return settings.saveKernel }
 
-			const steps = 1000
-			bar := ui.showProgress("Deblurring", steps, decor.Percentage())
-			deblurring.Options.Progress = func(done float64) { bar.set(min(int(done*steps), steps-1)) }
+			bar := ui.showShare("Deblurring")
+			deblurring.Options.Progress = bar.setShare
 			outcome, err := deblurring.Do(cmd.Context(), task)
 			bar.close()
 			if err != nil {
@@ -187,7 +200,8 @@ For many photos, use: imgsep batch DIR --job deblur`,
 		},
 	}
 	cmd.Flags().SortFlags = false
-	settings.addTo(cmd)
+	function.addTo(cmd)
+	settings.addTo(cmd, &function)
 	scoring.addTo(cmd, "score the result against the sharp image in `FILE`")
 	files.addTo(cmd, ui, "the `FILE` to write, whose extension sets the format, or - for standard output (default ./<image>-sharp.png)")
 	return cmd

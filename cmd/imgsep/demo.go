@@ -23,6 +23,8 @@ type exhibit struct {
 	build   func(context.Context, image.Point) (*samples.Scene, error)
 	command string
 	mode    pipeline.Mode
+	// bead says that the sample is a z-stack, with its point spread function in a file beside it.
+	bead bool
 }
 
 var exhibits = []exhibit{
@@ -31,6 +33,7 @@ var exhibits = []exhibit{
 	{name: "burst", build: samples.Burst, command: "run", mode: pipeline.Moving},
 	{name: "page", build: samples.Page, command: "run", mode: pipeline.Page},
 	{name: "dyes", build: samples.Dyes, command: "run", mode: pipeline.Channels},
+	{name: "stack", build: samples.Stack, command: "deblur", bead: true},
 	{name: "slide", build: samples.Slide, command: "run", mode: pipeline.Stain},
 	{name: "caption", build: stampedFolder, command: "overlay"},
 }
@@ -99,23 +102,50 @@ func (e exhibit) write(ctx context.Context, b batch.Batch) (batch.Job, error) {
 	if err != nil {
 		return j, err
 	}
-	if j.Inputs, err = writeSamples(ctx, filepath.Join(b.Source, e.name), e.name, scene.Inputs, b.Guard); err != nil {
-		return j, err
-	}
-	j.Truths, err = writeSamples(ctx, filepath.Join(b.Out, "truths", e.name), "truth", scene.Truths, b.Guard)
+	j.Inputs, j.Truths, err = writeScene(ctx, scene, filepath.Join(b.Source, e.name), e.name, filepath.Join(b.Out, "truths", e.name), b.Guard)
 	return j, err
 }
 
-func writeSamples(ctx context.Context, dir, kind string, images []*raster.Image, guard store.Guard) (paths []string, err error) {
+// writeScene writes the inputs of scene into dir as files of a kind, beside any bead, and its truths into truthDir.
+func writeScene(ctx context.Context, scene *samples.Scene, dir, kind, truthDir string, guard store.Guard) (inputs, truths []string, err error) {
+	filesOf := func(images []*raster.Image) (files []*imgio.File) {
+		if scene.Bead != nil {
+			return []*imgio.File{{Pages: images, Meta: imgio.Metadata{Stack: &imgio.Stack{Slices: len(images), Frames: 1}}}}
+		}
+		for _, image := range images {
+			files = append(files, &imgio.File{Pages: []*raster.Image{image}})
+		}
+		return files
+	}
+	if scene.Bead != nil {
+		if _, err := writeSamples(ctx, dir, beadKind, filesOf(scene.Bead), guard); err != nil {
+			return nil, nil, err
+		}
+	}
+	if inputs, err = writeSamples(ctx, dir, kind, filesOf(scene.Inputs), guard); err != nil {
+		return nil, nil, err
+	}
+	truths, err = writeSamples(ctx, truthDir, "truth", filesOf(scene.Truths), guard)
+	return inputs, truths, err
+}
+
+const beadKind = "bead"
+
+// beadOf returns the path of the point spread function of a stack's job.
+func beadOf(j batch.Job) string {
+	return filepath.Join(filepath.Dir(j.Inputs[0]), store.Numbered(beadKind, 0, imgio.TIFF.Extension()))
+}
+
+func writeSamples(ctx context.Context, dir, kind string, images []*imgio.File, guard store.Guard) (paths []string, err error) {
 	target := store.Lone{Sources: store.Sources{store.Sample}, Guard: guard}
 	var files []store.Files
 	for i, image := range images {
 		format := imgio.PNG
-		if image.Bands {
+		if image.Pages[0].Bands || len(image.Pages) > 1 {
 			format = imgio.TIFF
 		}
 		path := filepath.Join(dir, store.Numbered(kind, i, format.Extension()))
-		files = append(files, store.Image(path, &imgio.File{Pages: []*raster.Image{image}}, imgio.WriteOptions{Format: format, Tag: target.Tag(path)}))
+		files = append(files, store.Image(path, image, imgio.WriteOptions{Format: format, Tag: target.Tag(path)}))
 		paths = append(paths, path)
 	}
 	return paths, target.Replace(ctx, files)
@@ -135,6 +165,9 @@ func (e exhibit) commandLine(j batch.Job) string {
 	for _, input := range j.Inputs {
 		words = append(words, asArgument(input))
 	}
+	if e.bead {
+		words = append(words, "--kernel", asArgument(beadOf(j)))
+	}
 	return commandLine(words...)
 }
 
@@ -142,7 +175,12 @@ func (e exhibit) commandLine(j batch.Job) string {
 func (e exhibit) work(ctx context.Context, b batch.Batch, j *batch.Job) (batch.Work, error) {
 	switch e.command {
 	case "deblur":
-		return job.Deblurring{}, nil
+		var flags functionFlags
+		if e.bead {
+			flags.kernels = []string{beadOf(*j)}
+		}
+		function, err := flags.read(job.Codec{})
+		return job.Deblurring{Function: function}, err
 	case "overlay":
 		path := filepath.Join(b.Out, store.OverlayName)
 		if _, err := b.Once(ctx, []batch.Job{*j}, path, job.OverlaySearch{Folder: b.Source}.Do); err != nil {

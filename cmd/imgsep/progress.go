@@ -31,6 +31,17 @@ func (c *console) showProgress(label string, total int, counter decor.Decorator)
 	return c.show(total, mpb.BarStyle(), mpb.PrependDecorators(decor.Name(label+" "), counter), mpb.AppendDecorators(left))
 }
 
+// shareSteps is the total of a bar that shows a share.
+const shareSteps = 1000
+
+// showShare starts a bar for setShare.
+func (c *console) showShare(label string) *progress {
+	return c.showProgress(label, shareSteps, decor.Percentage())
+}
+
+// setShare stops short of the end, at which the bar would go before the files are in place.
+func (p *progress) setShare(done float64) { p.set(min(int(done*shareSteps), shareSteps-1)) }
+
 // showActivity starts a spinner with the time so far, for work that cannot tell how much is left.
 func (c *console) showActivity(label string) *progress {
 	return c.show(0, mpb.SpinnerStyle(), mpb.BarWidth(1), mpb.PrependDecorators(decor.Name(label)), mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO)))

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -44,6 +46,7 @@ type separationFlags struct {
 	from      string
 	controls  []job.ControlFiles
 	unstained job.ControlFiles
+	function  functionFlags
 }
 
 func (f *separationFlags) addTo(cmd *cobra.Command) {
@@ -62,12 +65,13 @@ func (f *separationFlags) addTo(cmd *cobra.Command) {
 	define(flags, &opts.SkipChannels, "skip-channels", parseList, "leave out a `LIST` of channels, by name or number, such as 1,4-6,T-PMT")
 	define(flags, &opts.Stains, "stains", parseList, "the `LIST` of a slide's stains, such as H,DAB (default: recognised)")
 	define(flags, &opts.Denoise, "denoise", optional(between(0, pipeline.MaxDenoise)), "scale noise removal by `X`; 0 gives the purely linear result")
-	flags.BoolVar(&opts.Deblur, "deblur", false, "sharpen each layer by its own blur")
+	flags.BoolVar(&opts.Deblur, "deblur", false, "sharpen each layer by its own blur, or deconvolve unmixed dyes")
 	flags.BoolVar(&opts.Stretch, "stretch", false, "brighten each layer to the full range")
 	flags.BoolVar(&opts.Crop, "crop", false, "trim the layers to the area that every input covers")
 	addDepthFlag(flags, &opts.Depth)
 	f.set = flags
 	cmd.Flags().AddFlagSet(flags)
+	f.function.addTo(cmd)
 	cmd.MarkFlagsMutuallyExclusive("matrix", "from")
 	complete(cmd, "mode", modes...)
 	complete(cmd, "stains", pipeline.StainNames()...)
@@ -85,9 +89,13 @@ func (f *separationFlags) job(ctx context.Context, codec job.Codec) (job.Separat
 	if err := separation.Options.Check(); err != nil {
 		return separation, nil, statusError{err, exitUsage}
 	}
-	err := checkDepth(f.options.Depth, codec.Write.Format)
-	if err != nil || f.from == "" {
-		drawnOn := f.matrix.drawnOn
+	if name := given(f.function.set); name != "" && !f.options.Deblur {
+		return separation, nil, usagef("--%s needs --deblur", name)
+	}
+	var err error
+	separation.Function, err = f.function.read(codec)
+	if err = cmp.Or(checkDepth(f.options.Depth, codec.Write.Format), err); err != nil || f.from == "" {
+		drawnOn := slices.Concat(f.matrix.drawnOn, f.function.kernels)
 		for i := 0; i < len(controls) && err == nil; i++ {
 			separation.Options.Controls[i], err = separation.MeasureControl(ctx, controls[i])
 			drawnOn = append(drawnOn, controls[i].Paths...)
@@ -96,7 +104,7 @@ func (f *separationFlags) job(ctx context.Context, codec job.Codec) (job.Separat
 	}
 	path := store.Within(f.from, store.ResultName)
 	separation.Options.From, err = store.ReadCalibration(path)
-	return separation, []string{path}, cmp.Or(err, separation.Options.Check())
+	return separation, append([]string{path}, f.function.kernels...), cmp.Or(err, separation.Options.Check())
 }
 
 func newRun(ui *console) *cobra.Command {
@@ -140,9 +148,15 @@ Camera RAW files are developed through LibRaw's dcraw_emu, all alike.`,
 				return err
 			}
 			task.Output = cmp.Or(files.output, store.Stem(task.Inputs[0])+"-layers")
-			spinner := ui.showActivity("Separating")
+			shown := ui.showActivity("Separating")
+			bar := sync.OnceValue(func() *progress {
+				shown.close()
+				shown = ui.showShare("Deconvolving")
+				return shown
+			})
+			separation.Progress = func(done float64) { bar().setShare(done) }
 			record, outcome, err := separation.Run(cmd.Context(), task)
-			spinner.close()
+			shown.close()
 			if err != nil {
 				return err
 			}

@@ -56,9 +56,7 @@ func sample(ts *testscript.TestScript, _ bool, args []string) {
 	ctx := context.Background()
 	scene, err := exhibits[slices.IndexFunc(exhibits, func(e exhibit) bool { return e.name == args[0] })].build(ctx, size)
 	ts.Check(err)
-	_, err = writeSamples(ctx, ts.MkAbs(args[2]), "in", scene.Inputs, store.Guard{})
-	ts.Check(err)
-	_, err = writeSamples(ctx, ts.MkAbs(filepath.Join("truths", args[2])), "truth", scene.Truths, store.Guard{})
+	_, _, err = writeScene(ctx, scene, ts.MkAbs(args[2]), "in", ts.MkAbs(filepath.Join("truths", args[2])), store.Guard{})
 	ts.Check(err)
 }
 

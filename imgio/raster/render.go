@@ -112,7 +112,11 @@ func (t *Tiled) render(ctx context.Context, canvas func(area image.Rectangle) ba
 			return b
 		})
 	}
-	return par.Ordered(ctx, len(tiles), func(w *worker, i int) {
+	each := par.Ordered[worker]
+	if t.Serial {
+		each = par.InTurn
+	}
+	return each(ctx, len(tiles), func(w *worker, i int) {
 		if w.source == nil {
 			w.source = t.NewSource()
 		}

@@ -79,6 +79,15 @@ func NewReducer(shape Shape, k int) *Reducer {
 	return r
 }
 
+// Brightest returns the largest value of each sample over images of one size and number of channels, as floats whose White is 1.
+func Brightest(images []*Image) *Image {
+	r := NewReducer(images[0].Shape(), 1)
+	for _, m := range images {
+		r.Add(m)
+	}
+	return r.Image
+}
+
 // Add takes the next rows.
 func (r *Reducer) Add(rows *Image) {
 	k := r.strips.Rows

@@ -16,6 +16,8 @@ type Tiled struct {
 	Tiles []image.Rectangle
 	// Feather, if not zero, is how far the area of each tile reaches into its neighbours, to fade in over them.
 	Feather int
+	// Serial has the tiles drawn one at a time, for a Source that needs much memory and uses all cores itself.
+	Serial bool
 	// NewSource returns the Source of one worker, which may keep scratch memory in it.
 	NewSource func() Source
 	// Err, if set, is asked after each tile. An error means that the Source may have left the tile unfinished, and ends the rendering.

@@ -38,6 +38,18 @@ func Ordered[S any](ctx context.Context, n int, work func(scratch *S, i int), em
 	return context.Cause(ctx)
 }
 
+// InTurn is Ordered with one worker.
+func InTurn[S any](ctx context.Context, n int, work func(scratch *S, i int), emit func(scratch *S, i int) error) error {
+	var scratch S
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		work(&scratch, i)
+		if err := emit(&scratch, i); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
 // Together calls a and b at the same time, even on one core, so that one may feed the other.
 // If either panics, stop is told, so that the other can end.
 func Together(stop context.CancelCauseFunc, a, b func()) {

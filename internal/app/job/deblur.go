@@ -7,16 +7,25 @@ import (
 	"imgsep/pipeline"
 )
 
-// Deblurring is the job that sharpens one photo, from one shot or several.
+// Deblurring is the job that sharpens one photo, from one shot or several, or that deconvolves a measurement.
 type Deblurring struct {
 	Codec
-	Options pipeline.DeblurOptions
+	Options  pipeline.DeblurOptions
+	Function Function
+	// KernelFault, if set, says why the file of Function is no photo's kernel.
+	KernelFault error
 	// KernelPath, if set, says where to save the blur of the photo that goes to output, or returns "".
 	KernelPath func(output string) string
 }
 
 // Plan says what deblurring would take.
-func (d Deblurring) Plan(task Task) (Plan, error) { return d.plan(task, deblurringOf(task)) }
+func (d Deblurring) Plan(task Task) (Plan, error) {
+	t, err := d.treat(context.Background(), task) // headers are read in no time
+	if err != nil {
+		return Plan{}, err
+	}
+	return d.plan(task, t.demand)
+}
 
 var deblurring = demand{kind: "deblur", results: 1, Fixed: 100e6, PerPixel: 3}
 
@@ -31,21 +40,32 @@ func deblurringOf(task Task) demand {
 
 // Do writes the sharpened photo. The outcome's verdict is the pipeline.DeblurOutcome.
 func (d Deblurring) Do(ctx context.Context, task Task) (Outcome, error) {
-	r := retouching{Codec: d.Codec, demand: deblurringOf(task), scoring: pipeline.CompareOptions{Fit: pipeline.FitNone, Shift: true}}
+	t, err := d.treat(ctx, task)
+	if err != nil {
+		return Outcome{}, err
+	}
+	r := retouching{Codec: d.Codec, demand: t.demand, scoring: pipeline.CompareOptions{Fit: pipeline.FitNone, Shift: true}}
 	if d.KernelPath != nil {
 		r.kernelPath = d.KernelPath(task.Output)
 	}
-	r.method = func(shots []*raster.Image) (retouched, error) {
+	if t.options != nil {
+		r.scoring.Shift = false
+		r.work = func(l loaded) (retouched, error) { return d.deconvolve(ctx, task, l, *t.options) }
+		return r.do(ctx, task)
+	} else if d.KernelFault != nil {
+		return Outcome{}, d.KernelFault
+	}
+	r.work = byPage(ctx, task, func(shots []*raster.Image) (retouchedPage, error) {
 		result, err := pipeline.FitBlurShots(ctx, shots, d.Options)
 		if err != nil {
-			return retouched{}, err
+			return retouchedPage{}, err
 		}
 		finding := pipeline.Finding{Verdict: pipeline.Verdict(result.Outcome), Reason: result.Message}
 		if d.Options.Kernel.Pix == nil {
 			finding.Advice = d.advice(result, len(shots))
 		}
-		return retouched{Finding: finding, source: result.Source, kernel: result.Kernel, field: result.Field}, nil
-	}
+		return retouchedPage{Finding: finding, Notes: t.notes, source: result.Source, kernel: result.Kernel, field: result.Field}, nil
+	})
 	return r.do(ctx, task)
 }
 

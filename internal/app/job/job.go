@@ -31,6 +31,13 @@ type Task struct {
 	Listing *Listing
 }
 
+// shown tells whether a page shows the task's result.
+func (t Task) shown() bool { return t.Report || t.Listing != nil }
+
+// needsWhole tells whether the result must be rendered at once: a score takes it whole,
+// and a pipe cannot take the channels or slices of a stack side by side.
+func (t Task) needsWhole() bool { return len(t.Truths) > 0 || t.Stream != nil }
+
 // blame names the file in an error that points at one of the task's images.
 func (t Task) blame(err error) error {
 	if fault, ok := errors.AsType[*pipeline.TruthError](err); ok {
@@ -47,6 +54,8 @@ type Outcome struct {
 	pipeline.Finding
 	Notes []string      `json:"notes,omitempty"`
 	Score *report.Score `json:"score,omitempty"`
+	// Deconvolution has an entry for each channel of a measurement that was deconvolved.
+	Deconvolution []pipeline.DeconvolvedChannel `json:"deconvolution,omitempty"`
 	// Files are the paths that were written.
 	Files []string `json:"files"`
 }

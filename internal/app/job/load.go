@@ -14,9 +14,11 @@ import (
 type loaded struct {
 	// Codec is the one for these inputs.
 	Codec
-	inputs  []*imgio.File
-	truths  []*raster.Image
-	sources store.Sources
+	inputs []*imgio.File
+	// truths are the first pages of truthFiles.
+	truths     []*raster.Image
+	truthFiles []*imgio.File
+	sources    store.Sources
 	// notes tell what was chosen in reading.
 	notes []string
 }
@@ -51,7 +53,8 @@ func (c Codec) loadFrom(ctx context.Context, task Task, d demand, sources []stri
 	if d.memory(Task{}, headers) > d.Fixed+manyBytes {
 		runtime.GC() // the collector would otherwise pace itself by what the decoders held
 	}
-	l.inputs, l.truths = files[:len(task.Inputs)], firstPages(files[len(task.Inputs):])
+	l.inputs, l.truthFiles = files[:len(task.Inputs)], files[len(task.Inputs):]
+	l.truths = firstPages(l.truthFiles)
 	for i, file := range files {
 		for _, warning := range file.Warnings {
 			if c.Listener != nil {

@@ -70,16 +70,16 @@ var unblending = demand{kind: "overlay", results: 1, Fixed: 20e6}
 
 // Do writes the photo without the overlay.
 func (r Removal) Do(ctx context.Context, task Task) (Outcome, error) {
-	remove := func(photos []*raster.Image) (retouched, error) {
+	remove := func(photos []*raster.Image) (retouchedPage, error) {
 		removal, err := pipeline.FitRemoval(ctx, photos[0], r.Overlay)
 		if err != nil {
-			return retouched{}, err
+			return retouchedPage{}, err
 		}
-		result := retouched{Finding: removal.Finding, source: removal.Source}
+		result := retouchedPage{Finding: removal.Finding, source: removal.Source}
 		if removal.Filled > 0 {
 			result.Notes = []string{fmt.Sprintf("Pixels that the overlay hid wholly, here %d, were filled in from their surroundings.", removal.Filled)}
 		}
 		return result, nil
 	}
-	return retouching{Codec: r.Codec, demand: unblending, method: remove, scoring: pipeline.CompareOptions{Fit: pipeline.FitNone}}.do(ctx, task)
+	return retouching{Codec: r.Codec, demand: unblending, work: byPage(ctx, task, remove), scoring: pipeline.CompareOptions{Fit: pipeline.FitNone}}.do(ctx, task)
 }

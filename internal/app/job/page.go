@@ -20,7 +20,7 @@ type Listing struct {
 
 // view returns what a page shows of any job. The link of each picture is still its path.
 func (t Task) view(outcome Outcome, scores *store.Scores, inputs, truths []report.Picture) report.Job {
-	view := report.Job{Name: filepath.Base(t.Output), Finding: outcome.Finding, Notes: outcome.Notes, Inputs: inputs, Truths: truths}
+	view := report.Job{Name: filepath.Base(t.Output), Finding: outcome.Finding, Notes: outcome.Notes, Deconvolution: outcome.Deconvolution, Inputs: inputs, Truths: truths}
 	if scores != nil {
 		view.Score, view.Baseline = scores.Layers, scores.Inputs
 	}

@@ -26,6 +26,8 @@ type demand struct {
 	depth   raster.Depth
 	// whole says that it holds them, where otherwise they stream.
 	whole bool
+	// deconvolves says that it may also hold a deconvolved copy of them.
+	deconvolves bool
 }
 
 // memory returns the bytes that the job needs for the files of task, which have headers.
@@ -35,8 +37,11 @@ func (d demand) memory(task Task, headers []imgio.Header) int64 {
 	}
 	first := headers[0]
 	need := d.Fixed + d.PerPixel*int64(first.Width)*int64(first.Height)
-	if d.whole || len(task.Truths) > 0 || task.Stream != nil {
+	if d.whole || task.needsWhole() {
 		need += int64(d.results) * bytes(first, max(d.depth, first.Depth))
+	}
+	if d.deconvolves {
+		need += bytes(first, raster.Float32) + pipeline.DeconvolveOptions{Slices: first.Pages}.Memory(first.Width, first.Height, first.Channels)
 	}
 	for _, h := range headers {
 		need += bytes(h, h.Depth)
@@ -52,7 +57,7 @@ func (c Codec) plan(task Task, d demand) (Plan, error) {
 	}
 	h := headers[0]
 	return Plan{
-		Extension: c.after(h, d.depth).options(h.Pages, raster.Shape{Channels: h.Channels, Depth: h.Depth}).Format.Extension(),
+		Extension: c.after(h, d.depth).options(h.Pages, raster.Shape{Channels: h.Channels, Depth: max(h.Depth, d.depth)}).Format.Extension(),
 		Memory:    d.memory(task, headers) * 3 / 2, // with the decoders' buffers, and what awaits the collector
 	}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"sync"
 
 	"imgsep/imgio"
 	"imgsep/imgio/raster"
@@ -73,13 +74,18 @@ type imageFile struct {
 
 // tap hands the rows of l to use as they are rendered.
 func (r *rendering) tap(l layer, use func(ctx context.Context, rows *raster.Image) error) {
+	r.tapAll(l.source, func(ctx context.Context, rows []*raster.Image) error { return use(ctx, l.of(rows)) })
+}
+
+// tapAll is tap for all the layers of source.
+func (r *rendering) tapAll(source *raster.Tiled, use tap) {
 	if r.taps == nil {
 		r.taps = map[*raster.Tiled][]tap{}
 	}
-	if r.taps[l.source] == nil {
-		r.sources = append(r.sources, l.source)
+	if r.taps[source] == nil {
+		r.sources = append(r.sources, source)
 	}
-	r.taps[l.source] = append(r.taps[l.source], func(ctx context.Context, rows []*raster.Image) error { return use(ctx, l.of(rows)) })
+	r.taps[source] = append(r.taps[source], use)
 }
 
 // add plans a file of pages as c writes it, with a tag that may be empty.
@@ -102,9 +108,14 @@ func (r *rendering) add(c Codec, name, tag string, meta imgio.Metadata, pages ..
 		writer, err = imgio.NewWriter(w, shapes, meta, opts)
 		return err
 	}})
-	for _, page := range pages {
+	var turn sync.Mutex // the slices of a stack arrive side by side
+	for i, page := range pages {
 		if original < 0 {
-			r.tap(page, func(ctx context.Context, rows *raster.Image) error { return writer.Write(ctx, rows) })
+			r.tap(page, func(ctx context.Context, rows *raster.Image) error {
+				turn.Lock()
+				defer turn.Unlock()
+				return writer.WritePage(ctx, i, rows)
+			})
 		}
 	}
 }
@@ -119,7 +130,7 @@ func (r *rendering) addNumbered(c Codec, kind string, index int, tag string, met
 // pictures returns what the task's pages show of layers, which are stored at paths. Without
 // the images whole, those are reduced copies, which are complete once the layers are rendered.
 func (r *rendering) pictures(task Task, paths []string, layers []layer, whole []*raster.Image) []report.Picture {
-	if whole != nil || !task.Report && task.Listing == nil {
+	if whole != nil || !task.shown() {
 		return pictures(paths, whole)
 	}
 	var all []report.Picture
@@ -129,6 +140,23 @@ func (r *rendering) pictures(task Task, paths []string, layers []layer, whole []
 		all = append(all, pictures(paths[j:], []*raster.Image{reducer.Image})...)
 		all[j].Size = l.shape().Bounds().Size()
 	}
+	return all
+}
+
+// projection is pictures for the file at path, as one picture that has the brightest of its pages.
+func (r *rendering) projection(task Task, path string, pages []layer, whole []*raster.Image) []report.Picture {
+	if whole != nil || !task.shown() {
+		return pictures([]string{path}, whole)
+	}
+	shape := pages[0].shape()
+	reducer := raster.NewReducer(shape, report.Reduction(shape, task.Report))
+	for _, page := range pages {
+		if page.index == 0 {
+			r.tapAll(page.source, func(_ context.Context, rows []*raster.Image) error { reducer.Add(raster.Brightest(rows)); return nil })
+		}
+	}
+	all := pictures([]string{path}, []*raster.Image{reducer.Image})
+	all[0].Size = shape.Bounds().Size()
 	return all
 }
 

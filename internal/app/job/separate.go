@@ -17,6 +17,9 @@ import (
 type Separation struct {
 	Codec
 	Options pipeline.Options
+	// Function and Progress are for the deconvolution of dyes under Options.Deblur.
+	Function Function
+	Progress func(done float64)
 }
 
 // Plan says what the task would take.
@@ -39,7 +42,7 @@ func (s Separation) demand(inputs int) demand {
 		}
 	}
 	if inputs == 1 && !method.Colour { // a stack, whose layers are one stack of floats
-		d.results, d.depth = 1, raster.Float32
+		d.results, d.depth, d.deconvolves = 1, raster.Float32, opts.Deblur
 	}
 	if opts.Deblur {
 		d.Fixed += deblurring.Fixed
@@ -104,6 +107,9 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 	if s.isStack(task.Inputs, inputs) {
 		separate = s.separateStack
 	}
+	if s.Function.given() && (!s.isStack(task.Inputs, inputs) || s.Options.Method().Colour) {
+		return nil, Outcome{}, fmt.Errorf("%s: a point spread function or optics are for mode %s", task.Inputs[0], pipeline.Channels)
+	}
 	result, err := separate(ctx, task, inputs)
 	if err != nil {
 		return nil, Outcome{}, task.blame(err)
@@ -126,7 +132,7 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 	}
 	view := task.view(outcome, record.Scores, pictures(task.Inputs, result.mixtures), pictures(task.Truths, truths))
 	view.Outputs, view.Meta = result.images.pictures(task, paths, result.layers, result.whole), inputs[0].Meta
-	view.Record, view.Kernels, view.Scatter = result.Record, result.Kernels, result.Scatter
+	view.Record, view.Kernels, view.Fields, view.Scatter = result.Record, result.Kernels, result.KernelFields, result.Scatter
 	files := append([]store.Files{result.images.output()}, result.previews...)
 	if task.Report {
 		files = append(files, page(task.Output, store.ReportName, view))

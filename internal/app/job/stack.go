@@ -105,6 +105,14 @@ func arrange(paths []string, inputs []*imgio.File) (arrangement, error) {
 	return a, nil
 }
 
+// fieldsOf returns how many fields input has a part in.
+func (a arrangement) fieldsOf(input *imgio.File) int {
+	if a.pageEach {
+		return 1
+	}
+	return len(input.Pages)
+}
+
 // blame names the file in an error that points at one of the fields' images.
 func (a arrangement) blame(err error) error {
 	fault, ok := errors.AsType[*pipeline.FieldError](err)
@@ -149,6 +157,16 @@ func (s Separation) separateStack(ctx context.Context, task Task, inputs []*imgi
 	} else if controls != nil {
 		opts.Controls, opts.Layers = controls, cmp.Or(opts.Layers, len(controls))
 	}
+	var notes []string
+	if opts.Deblur && !stain {
+		if opts.Deconvolve, notes, err = s.deconvolution(a, inputs); err != nil {
+			return nil, err
+		} else if opts.Deconvolve != nil {
+			for _, input := range inputs {
+				input.Meta = s.Function.calibrated(input.Meta, *opts.Deconvolve, a.fieldsOf(input))
+			}
+		}
+	}
 	fitted, err := pipeline.FitStack(ctx, a.fields, opts)
 	if err != nil {
 		return nil, a.blame(err)
@@ -156,6 +174,9 @@ func (s Separation) separateStack(ctx context.Context, task Task, inputs []*imgi
 	result, err := newSeparated(ctx, task, fitted, a.fields[0])
 	if err != nil {
 		return nil, err
+	}
+	if result.Notes = append(result.Notes, notes...); fitted.Deconvolution != nil {
+		result.Notes = append(result.Notes, describe(fitted.Deconvolution, *opts.Deconvolve))
 	}
 	if controls != nil {
 		result.Notes = append(result.Notes, "Each file shows one dye, so they were taken as controls.")

@@ -40,9 +40,11 @@ type Job struct {
 
 	// Kernels holds the blur of each output; that of an unchanged one is one pixel, and is not shown.
 	Kernels []raster.Plane
-	// Field is the picture of a blur that varies over the frame, which is shown in place of Kernels.
-	Field   raster.Plane
+	// Fields holds the picture of each output's blur if that varies over the frame. It is shown in place of the kernel.
+	Fields  []raster.Plane
 	Scatter *pipeline.Scatter
+	// Projected says that each picture has the brightest of the pages of a stack.
+	Projected bool
 
 	// Index is the path of the batch's page, relative to this one. A job
 	// that has one gets smaller pictures, since it is one of many.
@@ -96,13 +98,12 @@ type jobView struct {
 	Inputs, Outputs, Truths []*figure
 	Scored                  []scored
 	// Unscored holds the outputs and truths that are in no pair.
-	Unscored   []*figure
-	Mean       *Score
-	Brightened bool
-	Matrix     *matrix
-	Kernels    []*figure
-	Field      *figure
-	Plots      []plot
+	Unscored                   []*figure
+	Mean                       *Score
+	Brightened                 bool
+	Matrix                     *matrix
+	Kernels, Fields, Functions []*figure
+	Plots                      []plot
 }
 
 // WriteJob writes the page of one job to w, as a single file.
@@ -159,15 +160,28 @@ func newJobView(ctx context.Context, job Job) (*jobView, error) {
 	return view, nil
 }
 
-// addBlur gives the view its field, or else the kernel of each output that was changed.
+// addBlur gives the view the field or else the kernel of each output that was changed, and the function of each channel that was deconvolved.
 func (v *jobView) addBlur(g *gallery) {
-	if v.Job.Field.Pix != nil {
-		v.Field = g.addKernel("the blur over the frame", "", v.Job.Field)
-		return
+	for i, kernel := range v.Job.Kernels[:min(len(v.Job.Kernels), len(v.Job.Outputs))] {
+		if name := v.Job.Outputs[i].Name; i < len(v.Job.Fields) && v.Job.Fields[i].Pix != nil {
+			v.Fields = append(v.Fields, g.addKernel("the blur over the frame of "+name, "", v.Job.Fields[i]))
+		} else if len(kernel.Pix) > 1 {
+			v.Kernels = append(v.Kernels, g.addKernel(name, fmt.Sprintf("%d × %d", kernel.W, kernel.H), kernel))
+		}
 	}
-	for i, kernel := range v.Job.Kernels {
-		if len(kernel.Pix) > 1 && i < len(v.Job.Outputs) {
-			v.Kernels = append(v.Kernels, g.addKernel(v.Job.Outputs[i].Name, fmt.Sprintf("%d × %d", kernel.W, kernel.H), kernel))
+	for c, ch := range v.Deconvolution {
+		name := fmt.Sprint("channel ", c+1)
+		if len(v.Outputs) == len(v.Deconvolution) {
+			name = v.Outputs[c].Name
+		}
+		focal := ch.PSF[len(ch.PSF)/2]
+		v.Functions = append(v.Functions, g.addKernel(name, fmt.Sprintf("%.1f × %.1f pixels", ch.Width[0], ch.Width[1]), focal))
+		if len(ch.PSF) > 1 {
+			side := raster.NewPlane(focal.W, len(ch.PSF))
+			for z, p := range ch.PSF {
+				copy(side.Row(z), p.Row(p.H/2))
+			}
+			v.Functions = append(v.Functions, g.addKernel("from the side", fmt.Sprintf("%.1f slices", ch.Width[2]), side))
 		}
 	}
 }

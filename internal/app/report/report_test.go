@@ -117,9 +117,9 @@ func TestJobPageShowsEverythingAndStandsAlone(t *testing.T) {
 
 func TestAFieldTakesThePlaceOfTheKernel(t *testing.T) {
 	job := sampleJob(t, image.Pt(96, 64))
-	job.Field = raster.NewPlane(45, 30)
+	job.Fields = []raster.Plane{raster.NewPlane(45, 30)}
 	page := jobPage(t, job)
-	wantText(t, page, "The blur varies.", `width="45" height="30" alt="the blur over the frame"`)
+	wantText(t, page, "The blur varies.", `width="45" height="30" alt="the blur over the frame of `+job.Outputs[0].Name+`"`)
 	if strings.Contains(page, `class="kernels"`) {
 		t.Error("the page shows the one kernel too")
 	}
