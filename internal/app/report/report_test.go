@@ -117,7 +117,7 @@ func TestJobPageShowsEverythingAndStandsAlone(t *testing.T) {
 
 func TestAFieldTakesThePlaceOfTheKernel(t *testing.T) {
 	job := sampleJob(t, image.Pt(96, 64))
-	job.Fields = []raster.Plane{raster.NewPlane(45, 30)}
+	job.Kernels, job.Fields = job.Kernels[:1], []raster.Plane{raster.NewPlane(45, 30)}
 	page := jobPage(t, job)
 	wantText(t, page, "The blur varies.", `width="45" height="30" alt="the blur over the frame of `+job.Outputs[0].Name+`"`)
 	if strings.Contains(page, `class="kernels"`) {

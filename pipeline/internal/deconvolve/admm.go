@@ -50,8 +50,9 @@ func penaltiesFor(h volume, detail, strength float64) penalties {
 	energy, widths := h.energy(), h.widths()
 	root := math.Sqrt(energy)
 	const lightest, heaviest = 0.1, 1.5
-	weight := min(max(0.12/(detail*root), lightest), heaviest) / strength
-	pace := math.Sqrt(weight/lightest) * energy
+	ideal := min(0.12/(detail*root), heaviest)
+	weight := max(ideal, lightest) / strength
+	pace := math.Sqrt(max(ideal, lightest/4)/lightest/strength) * energy
 	return penalties{
 		data: float32(2.5 * root), positive: float32(0.6 * pace), smooth: float32(0.06 * pace), lambda: float32(weight * root),
 		axial: float32(min(widths[0]*widths[1]/(widths[2]*widths[2]), 1)),

@@ -92,7 +92,8 @@ func fit(ctx context.Context, pages []*raster.Image, opts Options, voxels int) (
 			return nil, err
 		}
 		e := gather(pages[ch.busiest.page/depth*depth:][:depth], pages[0], &ch)
-		if factor := 1.0; len(opts.PSFs) == 0 || !opts.PSFs[min(c, len(opts.PSFs)-1)].Exact {
+		if len(opts.PSFs) == 0 || !opts.PSFs[min(c, len(opts.PSFs)-1)].Exact {
+			var factor float64
 			if ch.psf, factor = e.narrowed(h); factor < 1 {
 				result.Notes = append(result.Notes, fmt.Sprintf("Channel %d has finer detail than its point spread function allows, so that was narrowed to %.0f%%.", c+1, 100*factor))
 			}

@@ -78,9 +78,7 @@ func (b *block) lucy(more func(chiSquare float64) bool) {
 
 // startPlane makes a smoothed copy of the plane the estimate.
 func (b *block) startPlane() {
-	b.slices(func(w *worker, z int) {
-		notBelow(b.x[z].Pix, b.seen[z].Blur(1, &w.arena).Pix, 0.1)
-	})
+	b.slices(func(w *worker, z int) { notBelow(b.x[z].Pix, b.seen[z].Blur(1, &w.arena).Pix, faintest) })
 }
 
 // bestSteps returns after how many steps of lucy the plane is predicted best, by generalised cross-validation

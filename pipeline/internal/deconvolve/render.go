@@ -13,7 +13,7 @@ import (
 
 // The steps that restore a stack: first those of admm, and then those of lucy, which give each source its light exactly.
 const (
-	admmSteps = 18
+	admmSteps = 20
 	lucySteps = 2
 )
 
@@ -125,4 +125,7 @@ func (r *renderer) restore(b *block) {
 		b.startPlane()
 	}
 	b.lucy(func(float64) bool { stepped(); return left > 0 })
+	if b.splits != nil {
+		b.smoothDense()
+	}
 }
