@@ -51,6 +51,23 @@ func TestSharedStructureIsNoLeak(t *testing.T) {
 	}
 }
 
+func TestDyesThatDisplaceEachOtherHideNoLeak(t *testing.T) {
+	const leak = 0.3
+	for seed := range uint64(3) {
+		s := newPhantom(32+seed, 384)
+		// The nuclei push the protein aside, and it has a texture of its own.
+		dyes, texture := s.assay(), s.blobs(1.5, 1)
+		for p, dna := range dyes[1].Pix {
+			dyes[0].Pix[p] = min(dyes[0].Pix[p], 200) * (3.5 + 4*texture.Pix[p]) * (1 - dna/3500)
+		}
+		result := separate(t, stackOf(s.shoot([][]float64{{1, leak}, {0, 1}}, dyes)), method.Request{})
+		found, bounds := result.Mixing[0][1], result.model.Intervals[0][1]
+		if result.Finding == separated && math.Abs(found-leak) > 0.08 || leak < bounds[0]-0.02 || leak > bounds[1]+0.02 {
+			t.Errorf("seed %d: got %.2f in %.2f, %+v", seed, found, bounds, result.Finding)
+		}
+	}
+}
+
 func TestIntervalsHoldTheTrueLeaks(t *testing.T) {
 	for seed := range uint64(4) {
 		s, mixing := newPhantom(21+seed, 256), neighbours(3)

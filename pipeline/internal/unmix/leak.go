@@ -176,12 +176,15 @@ func (o *observations) measureLeak(source, target output, products [][][]float32
 	within := func(slope float64) float64 { return min(max(entry(slope), 0), l.most) }
 	l.low, l.high = within(p.mean-p.reach()), within(p.mean+p.reach())
 	l.common, l.noisy = within(p.mean-p.spread()+p.chance()), p.chance() > p.spread()
-	if !l.noisy && p.spread() > tolerated/3*l.unit {
+	if !l.noisy && p.spread() > tolerated/3*l.unit || p.scatter() > 2*tolerated/3*l.unit {
 		// This is not one slope. Dyes that displace each other have slopes below their leak, which still raises the floor
 		// of the one under the other. A floor that rises by more than any leak can is that of dyes that go together.
 		if floor := floorSlope(source, target, p.mean); entry(floor) < l.most {
-			l.high = max(l.high, within(floor+p.chance()))
+			l.high, l.noisy = max(l.high, within(floor+p.chance())), l.noisy && floor < p.mean+p.reach()
 		}
+	}
+	if !l.noisy && p.spread() > 2*tolerated/3*l.unit {
+		l.low = 0 // a ratio that varies so much may all be shared structure
 	}
 	return l
 }

@@ -67,11 +67,11 @@ func newSample(ctx context.Context, s stack) (*sample, error) {
 	}
 	m.markTransparent(windows)
 	if s.stained {
-		m.inked = m.markPen()
+		m.inked, err = m.markPen(ctx, s, windows)
 	} else {
 		m.markPadding()
 	}
-	return m, nil
+	return m, err
 }
 
 // evenPart returns the longest part, up to windowSide, of which a whole number about cover length.

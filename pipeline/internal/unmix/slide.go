@@ -198,7 +198,7 @@ func (s *slide) fit(ctx context.Context, all []*observations, layers int) (*cand
 	if err == nil {
 		colours = rows(o.stored(fitted.Mixing).T())
 		s.reconsider(colours)
-		colours = s.restrain(colours, held)
+		colours = s.restrain(s.widen(o, colours, held), held)
 	}
 	for j, share := range s.densities(all[0], 0).prevalence(usually(s.stains...).colours) {
 		if share == 0 && s.stains[j] != haematoxylin { // all tissue has nuclei, though they may be smaller than a patch
@@ -207,7 +207,7 @@ func (s *slide) fit(ctx context.Context, all []*observations, layers int) (*cand
 	}
 	if slices.Contains(held, true) && slices.Contains(held, false) {
 		if mixing, err := o.refineHolding(ctx, inUnits(colours), func(j int) bool { return held[j] }); err == nil {
-			colours = s.restrain(rows(o.stored(mixing).T()), held)
+			colours = s.restrain(s.widen(o, rows(o.stored(mixing).T()), held), held)
 		}
 	}
 	for j, stain := range s.stains {
@@ -233,6 +233,46 @@ func (s *slide) reconsider(colours []colour) {
 			s.stains, s.staining = other.stains, other
 		}
 	}
+}
+
+// widen moves the fitted colours of stains apart, towards their usual ones, as far as the tissue leaves them open.
+// Where stains lie together, as haematoxylin does with eosin all over dense tissue, a fit takes some of the one for the other's
+// colour. That shows as with dyes, in local slopes that scatter. So each colour is the mean of the fitted and the usual
+// one, weighted by their precisions. It never moves towards the other stain, which would take that below zero.
+func (s *slide) widen(o *observations, colours []colour, held []bool) []colour {
+	const usualSpread = 6 * degree
+	if len(colours) != 2 {
+		return colours
+	}
+	for _, c := range colours {
+		floats.Scale(1/floats.Norm(c, 2), c)
+	}
+	unmixing, arc := invert(asColumns(colours)), method.Angle(colours[0], colours[1])
+	if unmixing == nil {
+		return colours
+	}
+	outputs := each(unmixing, func(row []float32) output {
+		weights := slices.Clone(row)
+		vec.Mul(weights, row, convert[float32](o.units))
+		return o.output(weights, 0)
+	})
+	return each(indices(2), func(j int) colour {
+		if held[j] {
+			return colours[j]
+		}
+		// Adding a share of the other stain turns the colour towards it by this angle.
+		turn := func(own, other float64) float64 { return math.Atan2(other*math.Sin(arc), own+other*math.Cos(arc)) }
+		usual := convert[float32](s.stains[j].usual)
+		wanted := min(turn(vec.Dot(unmixing[j], usual), vec.Dot(unmixing[1-j], usual)), 0)
+		if p, ok := commonSlope(o.localSlopes(outputs[j], outputs[1-j], o.products(outputs[j].weights)), func(localSlope) bool { return true }); ok {
+			open := -turn(1, -p.scatter())
+			wanted *= open * open / (open*open + usualSpread*usualSpread)
+		}
+		turned := make(colour, len(colours[j]))
+		floats.AddScaled(turned, math.Sin(arc-wanted), colours[j])
+		floats.AddScaled(turned, math.Sin(wanted), colours[1-j])
+		return each(turned, func(v float64) float64 { return max(v, 0) })
+	})
 }
 
 // restrain brings each of colours within its stain's reach, and marks those that it moves as held.

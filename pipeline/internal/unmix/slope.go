@@ -17,6 +17,8 @@ import (
 // localSlope is what one patch says.
 type localSlope struct {
 	slope, variance float64
+	// structure is the part of the variance that comes from other detail in the patch, and not from noise.
+	structure float64
 	// region numbers the part of the sample where it lies, and outline says that it is next to the empty background.
 	region  int
 	outline bool
@@ -44,8 +46,9 @@ func (o *observations) localSlopes(source, target output, products [][][]float32
 			noise := max(residual(target.noise[s][p], crossNoise[s][p], source.noise[s][p]), 0)
 			structure := max(residual(target.variance[s][p], cross, source.variance[s][p])-noise, 0)
 			all = append(all, localSlope{
-				slope: slope, variance: (noise/noiseFreedom+structure/structureFreedom)/signal + 1e-12, outline: o.groups[s].Weight[p] < 1,
-				region: (int(scale.Channel[p])*regions+int((scale.Y[p]+1)*regions/2))*regions + int((scale.X[p]+1)*regions/2),
+				slope: slope, variance: (noise/noiseFreedom+structure/structureFreedom)/signal + 1e-12, structure: structure / structureFreedom / signal,
+				outline: o.groups[s].Weight[p] < 1,
+				region:  (int(scale.Channel[p])*regions+int((scale.Y[p]+1)*regions/2))*regions + int((scale.X[p]+1)*regions/2),
 			})
 		}
 	}
@@ -69,12 +72,18 @@ type population struct {
 	share, mean, between float64
 	// meanVariance is that of the estimate of μ.
 	meanVariance float64
+	// structure is the mean of that of its slopes, as they weigh on μ.
+	structure float64
 }
 
 // spread is how far the true slopes stray from their mean, and chance how far that mean may be off.
 func (p population) spread() float64 { return 1.5 * math.Sqrt(p.between) }
 func (p population) chance() float64 { return 2 * math.Sqrt(p.meanVariance) }
 func (p population) reach() float64  { return p.spread() + p.chance() }
+
+// scatter is how far the slopes stray for any cause but noise. Other detail averages out only if it has nothing
+// to do with the source. Where dyes go together or displace each other it does not, and the mean is off by about as much.
+func (p population) scatter() float64 { return 1.5 * math.Sqrt(p.between+p.structure) }
 
 const (
 	// mostSlopes are enough for a mean, and few enough to come from where the other layer is quiet.
@@ -113,7 +122,7 @@ func commonSlope(all []localSlope, usable func(localSlope) bool) (population, bo
 // fitPopulations improves one or two populations by expectation and maximisation, and returns the log-likelihood of the slopes.
 func fitPopulations(slopes []localSlope, all []population) (logLikelihood float64) {
 	const rounds, freedom = 25, 4
-	type sums struct{ members, weight, slope, score, information float64 }
+	type sums struct{ members, weight, slope, structure, score, information float64 }
 	for round := range rounds {
 		var total [2]sums
 		for _, s := range slopes {
@@ -131,12 +140,13 @@ func fitPopulations(slopes []localSlope, all []population) (logLikelihood float6
 				member, inlier, t := density[k]/(density[0]+density[1]), (freedom+1)/(freedom+squared[k]), &total[k]
 				weight := member * inlier * precision[k]
 				t.members, t.weight, t.slope = t.members+member, t.weight+weight, t.slope+weight*s.slope
+				t.structure += weight * s.structure
 				t.score, t.information = t.score+member*(inlier*squared[k]-1)*precision[k], t.information+member*precision[k]*precision[k]
 			}
 		}
 		for k, t := range total[:len(all)] {
 			// τ² takes a step of Fisher scoring.
-			all[k] = population{t.members / float64(len(slopes)), t.slope / t.weight, max(all[k].between+t.score/t.information, 0), 1 / t.weight}
+			all[k] = population{t.members / float64(len(slopes)), t.slope / t.weight, max(all[k].between+t.score/t.information, 0), 1 / t.weight, t.structure / t.weight}
 		}
 	}
 	return logLikelihood
