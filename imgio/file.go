@@ -5,6 +5,7 @@
 package imgio
 
 import (
+	"image"
 	"time"
 
 	"imgsep/imgio/raster"
@@ -78,8 +79,14 @@ type Header struct {
 	Width, Height int
 	// Channels does not count alpha.
 	Channels int
-	Depth    raster.Depth
-	Pages    int
+	// Bands says that the channels of a TIFF file are separate measurements, and not a colour.
+	Bands bool
+	Depth raster.Depth
+	Pages int
+	// Tile is the size of the tiles of a TIFF file that Reader.Tiled can give, and otherwise zero.
+	Tile image.Point
+	// Slide says that such a file is a slide scanner's, or an OME-TIFF with a pyramid.
+	Slide bool
 	// Lossy says that a JPEG, WebP, HEIC or AVIF file is coded with loss, and Alpha that such a lossy file has an alpha channel.
 	Lossy, Alpha bool
 	// Quality is the WriteOptions.Quality that comes nearest to the tables of a JPEG file; otherwise 0.

@@ -20,6 +20,8 @@ import (
 const (
 	// DefaultMaxPixels is the size of the largest image that is read unless ReadOptions says otherwise.
 	DefaultMaxPixels = 250_000_000
+	// MaxStreamedSamples bounds a file that Open does not hold whole, counting every page and channel: 100 gigapixels of RGB.
+	MaxStreamedSamples = 300_000_000_000
 	// MaxPages is the most images that a file may hold, counting each channel of a stack.
 	MaxPages = 1 << 16
 	// samplesPerPixel times the limit on pixels bounds the samples of all pages and channels together.

@@ -78,9 +78,9 @@ func read(t *testing.T, name string, opts imgio.ReadOptions) *imgio.File {
 		t.Fatal(err)
 	}
 	m := file.Pages[0]
-	want := imgio.Header{Format: imgio.FormatOf(name), Width: m.Width, Height: m.Height, Channels: m.Channels, Depth: m.Depth, Pages: len(file.Pages)}
+	want := imgio.Header{Format: imgio.FormatOf(name), Width: m.Width, Height: m.Height, Channels: m.Channels, Bands: m.Bands, Depth: m.Depth, Pages: len(file.Pages)}
 	got, err := imgio.Probe(path, opts)
-	if want.Lossy, want.Alpha, want.Quality = got.Lossy, got.Alpha, got.Quality; got != want { // the pixels do not tell the coding
+	if want.Lossy, want.Alpha, want.Quality, want.Tile = got.Lossy, got.Alpha, got.Quality, got.Tile; got != want { // the pixels do not tell the coding
 		t.Errorf("the header is %+v (%v), want %+v", got, err, want)
 	}
 	return file

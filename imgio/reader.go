@@ -5,22 +5,28 @@ import (
 	"image"
 	"math"
 	"os"
+	"sync"
 
 	"imgsep/imgio/raster"
 )
 
 // Reader gives regions of an image file. Of an upright TIFF in tiles or strips it decodes only
-// those that a region touches, so the limit on pixels holds for each region and not for the file.
+// those that a region touches, so the limit on pixels holds for each region and MaxStreamedSamples for the file.
 // Any other file is decoded whole by Open. Its methods may be called from several goroutines.
 type Reader struct {
 	Header
 	Meta Metadata
+	// Warnings are as in a File.
+	Warnings []string
 
 	file    *os.File
 	opts    ReadOptions
 	picture *picture
 	// whole holds the pages of a file that has no regions.
 	whole []*raster.Image
+	// recent is what Tiled decoded last, from the oldest.
+	using  sync.Mutex
+	recent []recentUnit
 }
 
 // Open reads the header of the image file at path. Its errors, and those of the Reader, name the file.
@@ -39,13 +45,15 @@ func Open(path string, opts ReadOptions) (_ *Reader, err error) {
 			whole, err = p.decode()
 			err = plainly(p.Format, err)
 		}
+	} else if err == nil && p.samples > MaxStreamedSamples {
+		err = fmt.Errorf("%w: its pages and channels hold %.0f billion samples, over the limit of %.0f billion for a streamed file", ErrTooLarge, p.samples/1e9, MaxStreamedSamples/1e9)
 	}
 	if err != nil {
 		file.Close()
 		return nil, err
 	}
 	p.settleColour()
-	return &Reader{Header: p.Header, Meta: p.meta, file: file, opts: opts, picture: p, whole: whole}, nil
+	return &Reader{Header: p.Header, Meta: p.meta, Warnings: p.warnings, file: file, opts: opts, picture: p, whole: whole}, nil
 }
 
 // Region returns an area of a page, with the values that Read gives there. It has alpha only where some of it may

@@ -27,6 +27,9 @@ const (
 	compressDeflate    = 8
 	compressPackBits   = 32773
 	compressOldDeflate = 32946
+	compressAperioYCC  = 33003
+	compressAperioRGB  = 33005
+	compressJPEG2000   = 34712
 	compressZstd       = 50000
 )
 
@@ -48,6 +51,8 @@ func (t *tiffImage) checkCoding() error {
 		if l.Bits != 8 || l.Kind != pixel.Unsigned || t.planes > 1 && t.photometric == tiffYCbCr {
 			return rare("TIFF with this kind of JPEG")
 		}
+	case compressAperioYCC, compressAperioRGB, compressJPEG2000:
+		return refusal("its tiles are JPEG 2000, which is not supported: convert it, as with `vips tiffsave FILE out.tif --tile --pyramid --bigtiff --compression deflate`")
 	default:
 		return rare("TIFF with compression %d", t.compression)
 	}

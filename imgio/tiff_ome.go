@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"imgsep/imgio/internal/ifd"
 )
 
 // omeXML is what is used of https://www.openmicroscopy.org/Schemas/OME/2016-06.
@@ -90,10 +92,13 @@ func omeSeries(listed, images []*tiffImage, description string) (*series, error)
 		return nil, errSeries
 	}
 	s, err := here[0].Pixels.series(here[0].planes, here[0].ObjectiveSettings.objective(ome.Instrument))
-	if err == nil && len(here) > 1 {
+	if err != nil {
+		return nil, err
+	}
+	if s.slide = here[0].first.dir.Has(ifd.SubIFDs); len(here) > 1 {
 		s.warn(smallerLeftOut)
 	}
-	return s, err
+	return s, nil
 }
 
 var asideName = regexp.MustCompile(`(?i)(^|[^a-z])(thumbnail|label|macro|overview|preview)( image)?$`)

@@ -106,7 +106,7 @@ func (f *tiffFile) describe(first *tiffImage) error {
 	}
 	t, dir := f.pages[0][0], first.dir
 	f.Width, f.Height, f.Depth = t.width, t.height, t.layout.Depth()
-	f.Channels, f.Pages = t.channels()*len(f.pages[0]), len(f.pages)
+	f.Channels, f.Bands, f.Pages = t.channels()*len(f.pages[0]), t.bands || len(f.pages[0]) > 1, len(f.pages)
 	if err := f.describeSeries(); err != nil {
 		return err
 	}
@@ -126,6 +126,9 @@ func (f *tiffFile) describe(first *tiffImage) error {
 	f.decode = f.decodePages
 	if !f.crosswise && !slices.ContainsFunc(f.pages, func(page []*tiffImage) bool { return f.orientationOf(page).Turns() }) {
 		f.region = f.decodeRegion
+		if !slices.ContainsFunc(f.series.images, func(other *tiffImage) bool { return !other.dir.Has(ifd.TileWidth) || !other.sameShape(t) }) {
+			f.Tile, f.Slide = t.size, f.series.slide
+		}
 	}
 	return nil
 }
@@ -142,7 +145,7 @@ func (f *tiffFile) describeSeries() error {
 	}
 	if f.crosswise {
 		f.Width, f.Height, f.Channels, f.Pages = s.axes.size('X'), s.axes.size('Y'), s.axes.size('C', 'S'), s.axes.size('T', 'Z')
-		if float64(f.Pages)*float64(f.Channels) > MaxPages || f.Pages < 1 {
+		if f.Bands = s.axes.areBands(); float64(f.Pages)*float64(f.Channels) > MaxPages || f.Pages < 1 {
 			return errPages
 		}
 		f.pages = slices.Repeat(f.pages[:1], f.Pages)
@@ -265,6 +268,9 @@ func readBands(images []*tiffImage, area image.Rectangle) (*raster.Image, error)
 	return page, nil
 }
 
+// areBands reports whether the channels along a are separate measurements, and not grey or a colour.
+func (a axes) areBands() bool { return a.size('C') > 1 || a.size('S') != 1 && a.size('S') != 3 }
+
 // decodeCrosswise returns the channels of all pages as one image.
 func (s *series) decodeCrosswise() (*raster.Image, error) {
 	stored, err := readBands(s.images, s.images[0].bounds())
@@ -273,7 +279,7 @@ func (s *series) decodeCrosswise() (*raster.Image, error) {
 	}
 	a := s.axes
 	m, strides := raster.New(a.size('X'), a.size('Y'), a.size('T', 'Z', 'C', 'S'), stored.Depth), a.strides("TZCSYX")
-	m.Bands = a.size('C') > 1 || a.size('S') != 1 && a.size('S') != 3
+	m.Bands = a.areBands()
 	transpose(m.U8, stored.U8, a, strides)
 	transpose(m.U16, stored.U16, a, strides)
 	transpose(m.F32, stored.F32, a, strides)

@@ -21,7 +21,9 @@ type series struct {
 	resolution  Resolution
 	calibration *calibration
 	// array says that a script saved the images. Python's tifffile stores any three or four planes as RGB.
-	array    bool
+	array bool
+	// slide says that a scanner made the file, or that it is an OME-TIFF with a pyramid.
+	slide    bool
 	warnings []string
 }
 

@@ -19,6 +19,7 @@ func fullSize(images []*tiffImage) []*tiffImage {
 
 func aperioSeries(images []*tiffImage, description string) *series {
 	s := plainSeries(fullSize(images))
+	s.slide = true
 	for field := range strings.SplitSeq(description, "|") {
 		if side, ok := strings.CutPrefix(field, "MPP = "); ok { // micrometres per pixel
 			s.resolution = resolutionOf(positive(side), positive(side))
@@ -28,8 +29,11 @@ func aperioSeries(images []*tiffImage, description string) *series {
 }
 
 func qptiffSeries(images []*tiffImage) *series {
-	if images = fullSize(images); images[0].layout.Samples > 1 {
-		return plainSeries(images)
+	images = fullSize(images)
+	s := plainSeries(images)
+	if images[0].layout.Samples == 1 {
+		s = newSeries(images, &Stack{}, axis{'C', len(images)})
 	}
-	return newSeries(images, &Stack{}, axis{'C', len(images)})
+	s.slide = true
+	return s
 }

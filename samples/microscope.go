@@ -17,6 +17,23 @@ func Slide(ctx context.Context, size image.Point) (*Scene, error) {
 	return s.finish(&Scene{Inputs: []*raster.Image{s.picture("slide.png", []string{"slide.png"}, 0, s.size)}})
 }
 
+// WholeSlide returns the tissue of Slide as a round section, with bare glass around it.
+func WholeSlide(ctx context.Context, size image.Point) (*Scene, error) {
+	const glass = 0.96
+	s := newStudio(ctx, size, image.Pt(1536, 1024))
+	tissue := s.picture("slide.png", []string{"slide.png"}, 0, s.size)
+	slide := s.render(tissue.Shape(), optics.Camera{}, func(dst []raster.Plane, at image.Point, _ *raster.Arena) {
+		for c, p := range dst {
+			tissue.Read(p, c, at, nil)
+			for i, v := range p.Pix {
+				radius := math.Hypot(2*float64(at.X+i%p.W)/float64(s.size.X)-1, 2*float64(at.Y+i/p.W)/float64(s.size.Y)-1)
+				p.Pix[i] = glass + float32(min(max(100*(0.85-radius), 0), 1))*(v-glass)
+			}
+		}
+	})
+	return s.finish(&Scene{Inputs: []*raster.Image{slide}, Scanned: true})
+}
+
 // Dyes returns one 16-bit image of drawn cells whose four channels leak into each other, with photon noise and
 // a camera's offset. The truths are the dyes, without the offset: nuclei, membranes, vesicles and fibres.
 func Dyes(ctx context.Context, size image.Point) (*Scene, error) {

@@ -29,6 +29,8 @@ type Scene struct {
 	Truths []*raster.Image
 	// Mixing, where one matrix describes the scene, has a row for each input or channel and a column for each truth.
 	Mixing [][]float64
+	// Scanned says that the input belongs in a file of tiles with a pyramid, as a slide scanner writes it.
+	Scanned bool
 	// Kernel is the blur of Shaken.
 	Kernel raster.Plane
 	// Bead holds the slices of the point spread function of Stack, whose Inputs and Truths are slices too.

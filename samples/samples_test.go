@@ -26,7 +26,7 @@ func stamped(i int) builder {
 
 var builders = map[string]builder{
 	"reflection": samples.Reflection, "burst": samples.Burst, "shaken": samples.Shaken,
-	"page": samples.Page, "dyes": samples.Dyes, "slide": samples.Slide, "stamped": stamped(15),
+	"page": samples.Page, "dyes": samples.Dyes, "slide": samples.Slide, "whole slide": samples.WholeSlide, "stamped": stamped(15),
 }
 
 func built(t *testing.T, build builder, size image.Point) *samples.Scene {

@@ -35,6 +35,7 @@ var exhibits = []exhibit{
 	{name: "dyes", build: samples.Dyes, command: "run", mode: pipeline.Channels},
 	{name: "stack", build: samples.Stack, command: "deblur", bead: true},
 	{name: "slide", build: samples.Slide, command: "run", mode: pipeline.Stain},
+	{name: "whole-slide", build: samples.WholeSlide, command: "run"},
 	{name: "caption", build: stampedFolder, command: "overlay"},
 }
 
@@ -108,6 +109,12 @@ func (e exhibit) write(ctx context.Context, b batch.Batch) (batch.Job, error) {
 
 // writeScene writes the inputs of scene into dir as files of a kind, beside any bead, and its truths into truthDir.
 func writeScene(ctx context.Context, scene *samples.Scene, dir, kind, truthDir string, guard store.Guard) (inputs, truths []string, err error) {
+	if scene.Scanned {
+		target, path := sampleTarget(guard), filepath.Join(dir, store.Numbered(kind, 0, ".ome.tif"))
+		meta := imgio.Metadata{Stack: &imgio.Stack{PixelWidth: 0.5, PixelHeight: 0.5, Unit: "um"}}
+		file := store.Pyramid(path, []*raster.Tiled{raster.Whole(scene.Inputs...)}, meta, imgio.PyramidOptions{Tag: target.Tag(path)})
+		return []string{path}, nil, target.Replace(ctx, []store.Files{file})
+	}
 	filesOf := func(images []*raster.Image) (files []*imgio.File) {
 		if scene.Bead != nil {
 			return []*imgio.File{{Pages: images, Meta: imgio.Metadata{Stack: &imgio.Stack{Slices: len(images), Frames: 1}}}}
@@ -136,8 +143,12 @@ func beadOf(j batch.Job) string {
 	return filepath.Join(filepath.Dir(j.Inputs[0]), store.Numbered(beadKind, 0, imgio.TIFF.Extension()))
 }
 
+func sampleTarget(guard store.Guard) store.Lone {
+	return store.Lone{Sources: store.Sources{store.Sample}, Guard: guard}
+}
+
 func writeSamples(ctx context.Context, dir, kind string, images []*imgio.File, guard store.Guard) (paths []string, err error) {
-	target := store.Lone{Sources: store.Sources{store.Sample}, Guard: guard}
+	target := sampleTarget(guard)
 	var files []store.Files
 	for i, image := range images {
 		format := imgio.PNG

@@ -124,6 +124,7 @@ layer-2.png... and result.json into a folder.
 The modes:
 ` + help + `
 Without --mode, photo, moving and channels are told apart from the inputs.
+A whole slide, or a large stack in tiles, is streamed into layers.ome.tif.
 A lone MP4 or MOV file is read through ffmpeg, and its frames are the shots.
 Camera RAW files are developed through LibRaw's dcraw_emu, all alike.`,
 		Example: `  imgsep run a.jpg b.jpg
@@ -131,6 +132,7 @@ Camera RAW files are developed through LibRaw's dcraw_emu, all alike.`,
   imgsep run clip.mp4
   imgsep run --mode page front.png back.png
   imgsep run --mode stain slide.png --format tiff
+  imgsep run slide.svs
   imgsep run field.tif --control dapi-only.tif --control gfp-only.tif
   imgsep run field-2.tif --from field-1-layers/result.json
   imgsep run a.png b.png --truth scene.png --report`,
@@ -151,7 +153,11 @@ Camera RAW files are developed through LibRaw's dcraw_emu, all alike.`,
 			shown := ui.showActivity("Separating")
 			bar := sync.OnceValue(func() *progress {
 				shown.close()
-				shown = ui.showShare("Deconvolving")
+				label := "Writing tiles"
+				if separation.Options.Deblur {
+					label = "Deconvolving"
+				}
+				shown = ui.showShare(label)
 				return shown
 			})
 			separation.Progress = func(done float64) { bar().setShare(done) }

@@ -97,7 +97,7 @@ type worker struct {
 
 // render is the one loop over tiles. It draws each row of them on a band from canvas, and tells done, in order, which rows are final.
 func (t *Tiled) render(ctx context.Context, canvas func(area image.Rectangle) band, done func(b band, rows image.Rectangle)) error {
-	tiles, frame := t.tiles(), t.Bounds()
+	tiles, frame := t.Areas(), t.Bounds()
 	reach := func(tile image.Rectangle) image.Rectangle { return tile.Inset(-t.Feather).Intersect(frame) }
 	bands := make([]func() band, len(tiles))
 	for i, tile := range tiles {

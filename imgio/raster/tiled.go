@@ -54,11 +54,24 @@ func (t *Tiled) Bounds() image.Rectangle { return t.Layers[0].Bounds() }
 // Tiles are wide for the vector kernels' sake, and small enough to stay in the cache.
 const tileWidth, tileHeight = 512, 128
 
-func (t *Tiled) tiles() []image.Rectangle {
+// Areas returns the Tiles, or else the grid that stands in for them.
+func (t *Tiled) Areas() []image.Rectangle {
 	if t.Tiles == nil {
 		return Tiles(t.Bounds(), tileWidth, tileHeight)
 	}
 	return t.Tiles
+}
+
+// NewDrawer returns a function for one worker that gives any area of the layers, without their alpha.
+// Its images are valid until its next call. The area must lie within the layers, and t must have no Feather.
+func (t *Tiled) NewDrawer() func(area image.Rectangle, arena *Arena) []*Image {
+	source, scratch := t.NewSource(), new(buffer)
+	return func(area image.Rectangle, arena *Arena) []*Image {
+		defer arena.Scope()()
+		images := scratch.images(t.Layers, area.Size())
+		source(images, area, arena)
+		return images
+	}
 }
 
 // Crop returns the part of t inside area. Its Source is asked for parts of its tiles, so t must have no Feather.
@@ -73,7 +86,7 @@ func (t *Tiled) Crop(area image.Rectangle) *Tiled {
 			s.Alpha = s.Alpha.Crop(area).Dense()
 		}
 	}
-	for _, tile := range t.tiles() {
+	for _, tile := range t.Areas() {
 		if tile = tile.Intersect(area); !tile.Empty() {
 			part.Tiles = append(part.Tiles, tile.Sub(area.Min))
 		}
@@ -84,12 +97,8 @@ func (t *Tiled) Crop(area image.Rectangle) *Tiled {
 // Map returns the layers that change makes of each tile of t, pixel by pixel. It must not change src, and t must have no Feather.
 func (t *Tiled) Map(change func(dst, src []*Image, arena *Arena), layers ...Shape) *Tiled {
 	return &Tiled{Layers: layers, Tiles: t.Tiles, Err: t.Err, NewSource: func() Source {
-		source, scratch := t.NewSource(), new(buffer)
-		return func(dst []*Image, area image.Rectangle, arena *Arena) {
-			src := scratch.images(t.Layers, area.Size())
-			source(src, area, arena)
-			change(dst, src, arena)
-		}
+		draw := t.NewDrawer()
+		return func(dst []*Image, area image.Rectangle, arena *Arena) { change(dst, draw(area, arena), arena) }
 	}}
 }
 

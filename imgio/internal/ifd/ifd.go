@@ -42,6 +42,8 @@ type Field struct {
 	Data []byte
 	// Sub is the directory that the field points to, for those of EXIF.
 	Sub Dir
+	// Subs are those of a field that is written and points to several, as SubIFDs does.
+	Subs []Dir
 }
 
 // Dir is a directory.

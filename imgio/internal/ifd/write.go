@@ -40,22 +40,26 @@ func (w *writer) dir(d Dir) (link int) {
 	for i, tag := range tags {
 		f := d[tag]
 		if f.Sub != nil {
-			f.Type, f.Data = Long, make([]byte, w.offsetSize)
+			f.Subs = []Dir{f.Sub}
+		}
+		if f.Subs != nil {
+			f.Type, f.Data = Long, make([]byte, len(f.Subs)*w.offsetSize)
 			if w.shape == big {
 				f.Type = Long8
 			}
 		}
 		entry := appendNumber(w.out[:first+i*w.entrySize()], int64(tag)<<16|int64(f.Type), 4)
 		value := len(appendNumber(entry, int64(f.Len()), w.offsetSize))
-		switch {
-		case f.Sub != nil:
-			w.pointHere(value)
-			w.dir(f.Sub)
-		case len(f.Data) <= w.offsetSize:
+		if len(f.Data) <= w.offsetSize {
 			copy(w.out[value:], f.Data)
-		default:
+		} else {
 			w.pointHere(value)
+			value = len(w.out)
 			w.out = append(append(w.out, f.Data...), make([]byte, len(f.Data)%2)...)
+		}
+		for k, sub := range f.Subs {
+			w.pointHere(value + k*w.offsetSize)
+			w.dir(sub)
 		}
 	}
 	return link

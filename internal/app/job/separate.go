@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 
 	"imgsep/imgio"
 	"imgsep/imgio/raster"
+	"imgsep/internal/app/report"
 	"imgsep/internal/app/store"
 	"imgsep/pipeline"
 )
@@ -24,9 +26,12 @@ type Separation struct {
 
 // Plan says what the task would take.
 func (s Separation) Plan(task Task) (Plan, error) {
+	if s, h, ok := s.streamed(task); ok {
+		return Plan{Memory: s.streamingMemory(h) * 3 / 2}, nil // with what awaits the collector
+	}
 	plan, err := s.plan(task, s.demand(len(task.Inputs)))
 	plan.Extension = ""
-	return plan, err
+	return plan, s.adviseTiles(task, err)
 }
 
 // demand returns what separating so many inputs takes, with the fewest layers that they may hold.
@@ -92,6 +97,9 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 	if err := folder.Check(); err != nil {
 		return nil, Outcome{}, err
 	}
+	if s, h, ok := s.streamed(task); ok {
+		return s.runStreamed(ctx, task, folder, h)
+	}
 	load := Codec.load
 	if s.isClip(task) {
 		load, s.Options.Mode = Codec.loadClip, cmp.Or(s.Options.Method().Mode, pipeline.Moving)
@@ -99,7 +107,7 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 	s.Read.Indexed = s.Options.Method().Stack && !s.Options.Method().Colour
 	l, err := load(s.Codec, ctx, task, s.demand(len(task.Inputs)))
 	if err != nil {
-		return nil, Outcome{}, err
+		return nil, Outcome{}, s.adviseTiles(task, err)
 	}
 	inputs, truths := l.inputs, l.truths
 	s.Codec, folder.Sources = l.Codec, l.sources
@@ -126,23 +134,34 @@ func (s Separation) Run(ctx context.Context, task Task) (*store.Result, Outcome,
 		return nil, Outcome{}, err
 	}
 	outcome := Outcome{Finding: record.Finding, Notes: record.Notes, Score: meanOf(record.Scores)}
-	var paths []string
-	for _, name := range result.names {
-		paths = append(paths, filepath.Join(task.Output, name))
-	}
 	view := task.view(outcome, record.Scores, pictures(task.Inputs, result.mixtures), pictures(task.Truths, truths))
-	view.Outputs, view.Meta = result.images.pictures(task, paths, result.layers, result.whole), inputs[0].Meta
+	view.Outputs, view.Meta = result.images.pictures(task, task.paths(result.names), result.layers, result.whole), inputs[0].Meta
 	view.Record, view.Kernels, view.Fields, view.Scatter = result.Record, result.Kernels, result.KernelFields, result.Scatter
 	files := append([]store.Files{result.images.output()}, result.previews...)
-	if task.Report {
-		files = append(files, page(task.Output, store.ReportName, view))
+	return task.store(ctx, folder, record, outcome, files, func() report.Job { return view })
+}
+
+// paths returns those of files in the task's folder.
+func (t Task) paths(names []string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(t.Output, name))
+	}
+	return paths
+}
+
+// store writes the files of a separation, and then the pages that show its view.
+func (t Task) store(ctx context.Context, folder store.Folder, record *store.Result, outcome Outcome, files []store.Files, view func() report.Job) (_ *store.Result, _ Outcome, err error) {
+	if t.Report {
+		files = append(files, store.File(store.ReportName, func(ctx context.Context, w io.Writer) error {
+			return report.WriteJob(ctx, w, seenFrom(t.Output, view()))
+		}))
 	}
 	if outcome.Files, err = folder.Replace(ctx, record, files); errors.Is(err, store.ErrLayersKept) {
-		outcome.Files, outcome.Notes = []string{}, append(outcome.Notes, fmt.Sprintf("The earlier result in %s was left as it is.", task.Output))
+		outcome.Files, outcome.Notes = []string{}, append(outcome.Notes, fmt.Sprintf("The earlier result in %s was left as it is.", t.Output))
 	} else if err != nil {
 		return nil, Outcome{}, err
 	}
-	err = task.list(ctx, view, &outcome)
+	err = t.list(ctx, view(), &outcome)
 	return record, outcome, err
 }
 

@@ -22,6 +22,7 @@ const (
 	MixturesName = "mixtures.json"
 	ReportName   = "report.html"
 	StackName    = "layers.tif"
+	PyramidName  = "layers.ome.tif"
 	OverlayName  = "overlay.png"
 )
 

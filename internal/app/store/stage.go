@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"imgsep/imgio"
+	"imgsep/imgio/raster"
 )
 
 // Files are outputs that are yet to be written, all at one time.
@@ -42,6 +43,13 @@ func Bytes(name string, content []byte) Files {
 // Image returns the file that holds content.
 func Image(name string, content *imgio.File, opts imgio.WriteOptions) Files {
 	return File(name, func(ctx context.Context, w io.Writer) error { return imgio.Encode(ctx, w, content, opts) })
+}
+
+// Pyramid returns the OME-TIFF file that holds pages.
+func Pyramid(name string, pages []*raster.Tiled, meta imgio.Metadata, opts imgio.PyramidOptions) Files {
+	return File(name, func(ctx context.Context, w io.Writer) error {
+		return imgio.WritePyramid(ctx, w.(io.WriterAt), pages, meta, opts)
+	})
 }
 
 // JSON returns the file that holds value as indented JSON.

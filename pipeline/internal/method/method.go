@@ -13,6 +13,8 @@ import (
 type Request struct {
 	// Fields holds the inputs. Only a stack has more than one list of them: z-slices, time points or controls.
 	Fields [][]*raster.Image
+	// Streamed, if set, is the fields of a stack that are to be rendered. Fields then holds only windows of them, for the fit.
+	Streamed []*raster.Tiled
 	// Layers is the number of layers; zero finds it.
 	Layers int
 	// Mixing is a known mixing, whose order the layers keep.

@@ -58,7 +58,7 @@ func TestDyesThatDisplaceEachOtherHideNoLeak(t *testing.T) {
 		// The nuclei push the protein aside, and it has a texture of its own.
 		dyes, texture := s.assay(), s.blobs(1.5, 1)
 		for p, dna := range dyes[1].Pix {
-			dyes[0].Pix[p] = min(dyes[0].Pix[p], 200) * (3.5 + 4*texture.Pix[p]) * (1 - dna/3500)
+			dyes[0].Pix[p] = min(dyes[0].Pix[p], 200) * (3.5 + 4*texture.Pix[p]) * (1 - min(dna, 800)/3500)
 		}
 		result := separate(t, stackOf(s.shoot([][]float64{{1, leak}, {0, 1}}, dyes)), method.Request{})
 		found, bounds := result.Mixing[0][1], result.model.Intervals[0][1]

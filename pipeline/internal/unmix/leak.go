@@ -180,7 +180,11 @@ func (o *observations) measureLeak(source, target output, products [][][]float32
 		// This is not one slope. Dyes that displace each other have slopes below their leak, which still raises the floor
 		// of the one under the other. A floor that rises by more than any leak can is that of dyes that go together.
 		if floor := floorSlope(source, target, p.mean); entry(floor) < l.most {
-			l.high, l.noisy = max(l.high, within(floor+p.chance())), l.noisy && floor < p.mean+p.reach()
+			// The floor is itself displaced, unless it is empty. This share of what it holds may go unseen.
+			const unseen = 0.25
+			least := within(max(floor, p.mean))
+			l.high = max(l.high, within(floor+p.chance()), least+unseen*(l.most-least))
+			l.noisy = l.noisy && floor < p.mean+p.reach()
 		}
 	}
 	if !l.noisy && p.spread() > 2*tolerated/3*l.unit {

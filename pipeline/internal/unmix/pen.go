@@ -47,7 +47,7 @@ func (m *sample) markPen(ctx context.Context, s stack, windows []window) (share 
 		var pen raster.Plane
 		pen, inked[w] = findPen(halved, arena)
 		wider := arena.Plane(size.X, size.Y)
-		dilate(pen, penBlur, arena).Enlarge(wider, at.Sub(area.Min), penCell, arena)
+		pen.Enlarge(wider, at.Sub(area.Min), penCell, arena)
 		mark(m.invalid[w].Pix, wider.Pix, 0.5)
 	})
 	return floats.Sum(inked) / float64(len(inked)), err
@@ -58,8 +58,8 @@ func halve(planes []raster.Plane, arena *raster.Arena) []raster.Plane {
 	return each(planes, func(p raster.Plane) raster.Plane { return p.Blur(0.8, arena).Reduce(2, arena) })
 }
 
-// findPen returns a plane of cells that is above zero in strokes, given the densities above that of glass at half size.
-// Plain is the share of the cells that are surely ink, whereas a side may also be a smooth outline of tissue.
+// findPen returns a plane of cells that is above zero in and next to strokes, given the densities above that of glass at half size.
+// Plain is the share of the cells that are among those and denser than the tissue, since a side may also be its smooth outline.
 func findPen(colours []raster.Plane, arena *raster.Arena) (pen raster.Plane, plain float64) {
 	const (
 		// The mean densities of a faint stroke, and of the faintest tissue.
@@ -101,7 +101,20 @@ func findPen(colours []raster.Plane, arena *raster.Arena) (pen raster.Plane, pla
 	inked := func(i int32) bool { return ink.Pix[i] > leastInk && texture.Pix[i] < smooth*ink.Pix[i] }
 	wide := slices.DeleteFunc(grid.Components(len(ink.Pix), around, inked, inked), func(stroke []int32) bool { return len(stroke) < leastStroke })
 	add(wide)
-	return pen, float64(len(slices.Concat(wide...))) / float64(len(ink.Pix))
+	pen = dilate(pen, penBlur, arena)
+	rest := []float32{0}
+	for i, density := range ink.Pix {
+		if pen.Pix[i] == 0 && density > faintTissue {
+			rest = append(rest, density)
+		}
+	}
+	level := vec.Quantile(rest, 0.5) + leastInk
+	for i, density := range ink.Pix {
+		if pen.Pix[i] > 0 && density > level {
+			plain += 1 / float64(len(ink.Pix))
+		}
+	}
+	return pen, plain
 }
 
 // dilate returns a plane that is above zero within so many samples of where p is.

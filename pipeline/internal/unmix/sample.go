@@ -51,7 +51,7 @@ func newSample(ctx context.Context, s stack) (*sample, error) {
 			}
 		}
 	}
-	windows, err := chooseWindows(ctx, s, windows, size, max(sampleValues/(s.channels()*size.X*size.Y), leastWindows))
+	windows, err := chooseWindows(ctx, s, windows, size, s.mostWindows(size))
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +72,18 @@ func newSample(ctx context.Context, s stack) (*sample, error) {
 		m.markPadding()
 	}
 	return m, err
+}
+
+// windowCount returns how many windows of a size make a sample of so many channels.
+func windowCount(channels int, size image.Point, least int) int {
+	return max(sampleValues/(channels*size.X*size.Y), least)
+}
+
+func (s stack) mostWindows(size image.Point) int {
+	if s.sampled {
+		return len(s.fields)
+	}
+	return windowCount(s.channels(), size, leastWindows)
 }
 
 // evenPart returns the longest part, up to windowSide, of which a whole number about cover length.

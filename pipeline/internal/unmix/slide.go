@@ -293,9 +293,10 @@ func (s *slide) restrain(colours []colour, held []bool) []colour {
 
 // withoutForeign returns the patches of stained tissue. It leaves out those of marker pen, dust and folds, which are nearly
 // opaque, or whose colour lies much further from the staining than that of most tissue. It also leaves out
-// those with too little colour to show a stain, whose detail is the grey of refraction.
+// those with too little colour to show a stain, and those whose detail is grey, as that of refraction and black ink is.
 func (s *slide) withoutForeign(o *observations) *observations {
 	const leastAngle, usualAngles, worthNoting = 8 * degree, 3, 0.03
+	const nearGrey = 11 * degree // no stain is nearer than 17 degrees
 	kept := o.subset(func(scale int) []int {
 		d := s.densities(o, scale)
 		tissue := slices.DeleteFunc(indices(len(d.length)), func(p int) bool { return d.chroma(p) < clearChroma })
@@ -310,7 +311,8 @@ func (s *slide) withoutForeign(o *observations) *observations {
 		if scale == 0 {
 			s.foreign += (1 - s.foreign) * float64(before-len(tissue)) / float64(len(d.length))
 		}
-		return tissue
+		greyness := o.greyness(scale)
+		return slices.DeleteFunc(tissue, func(p int) bool { return float64(greyness[p]) > math.Pow(math.Cos(nearGrey), 2) })
 	})
 	if s.foreign > worthNoting {
 		s.notes = append(s.notes, fmt.Sprintf("%.0f%% of the places that were sampled look like marker pen, or have other colours than the stains. They were left out of the fit, and the layers are not reliable there.", 100*s.foreign))
@@ -319,6 +321,20 @@ func (s *slide) withoutForeign(o *observations) *observations {
 		return o
 	}
 	return kept
+}
+
+// greyness returns, for each patch of a scale, the share of its detail that is alike in all colours.
+func (o *observations) greyness(scale int) []float32 {
+	n := len(o.units)
+	grey, all := make([]float32, n*n), make([]float32, n*n)
+	for e := range grey {
+		if grey[e] = float32(o.units[e/n] * o.units[e%n] / float64(n)); e/n == e%n {
+			all[e] = float32(n) * grey[e]
+		}
+	}
+	share := combine(grey, o.scales[scale].Covariance)
+	vec.Div(share, share, combine(all, o.scales[scale].Covariance))
+	return share
 }
 
 // subset returns the observations of those patches of each scale that chosen lists.

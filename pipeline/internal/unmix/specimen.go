@@ -149,18 +149,18 @@ func (s *specimen) render(ctx context.Context, request method.Request, fit *meth
 		encodings = append(encodings, encoding{scale: 1 / (largest * unit), offset: ground / unit})
 	}
 	var noiseFit solve.Result
-	for _, field := range s.fields {
-		shape := field[0].Shape().With(u.layers, request.Depth)
+	for _, field := range s.rendered(request.Streamed) {
+		shape := field.shape.With(u.layers, request.Depth)
 		shape.Bands, shape.White = true, unit
 		r := &renderer{unmixer: u, encodings: encodings, shapes: []raster.Shape{shape}}
-		r.newReader = func() reader { return s.newReader(field, fit.Mixing, scale, pedestal) }
+		r.newReader = func() reader { return s.newReader(field.newFetch(), fit.Mixing, scale, pedestal) }
 		if request.Denoise > 0 {
 			// The root of a count of photons has even noise (Anscombe, 1948), as the encoded values of a photo have.
 			if _, err := r.denoise(ctx, raster.Curve{Gamma: 2}, request.Denoise, camera.RoundingNoise()); err != nil {
 				return err
 			}
 		}
-		fit.Sources, noiseFit = append(fit.Sources, r.tiled(tileHeight)), noiseFit.And(r.noiseFit)
+		fit.Sources, noiseFit = append(fit.Sources, field.tiled(r, tileHeight)), noiseFit.And(r.noiseFit)
 	}
 	fit.Solvers = append(fit.Solvers, noiseFit.Report(noiseSolver)...)
 	return nil
@@ -184,14 +184,15 @@ func (s *specimen) photonCounts(unit float32) (scale, pedestal []float32) {
 	return scale, pedestal
 }
 
-// newReader returns a reader of what the layers add to the channels of field, times scale plus pedestal.
-func (s *specimen) newReader(field []*raster.Image, mixing [][]float64, scale, pedestal []float32) reader {
+// newReader returns a reader of what the layers add to the channels of a field, times scale plus pedestal.
+func (s *specimen) newReader(fetch fetch, mixing [][]float64, scale, pedestal []float32) reader {
 	spare := desaturator{mixing: dense(mixing), predictors: map[uint64][][]float32{}}
 	return func(area image.Rectangle, arena *raster.Arena) [][]raster.Plane {
+		field, at := fetch(area, arena)
 		planes := arena.Planes(len(field), area.Dx(), area.Dy())
 		var saturated []uint64
 		for c, p := range planes {
-			if s.read(p, field[c], area.Min); len(mixing[0]) < len(field) && !s.stained {
+			if s.read(p, field[c], at); len(mixing[0]) < len(field) && !s.stained {
 				saturated = markSaturated(saturated, p.Pix, c, s.detectors[c].ceiling)
 			}
 			vec.AddScalar(p.Pix, p.Pix, -s.record.zero(c))

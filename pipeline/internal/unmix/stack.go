@@ -17,6 +17,8 @@ type stack struct {
 	fields [][]*raster.Image
 	// stained says that the channels are the red, green and blue of light that passed through stains.
 	stained bool
+	// sampled says that each field is a window that was chosen from a larger one.
+	sampled bool
 	// labels names each channel of the input, and kept lists those that the fields hold.
 	labels []string
 	kept   []int
@@ -73,7 +75,7 @@ func (s stack) linearise(values []float32, m *raster.Image) []float32 {
 
 // newStack takes the channels out of each field's images, but for those that the request leaves out.
 func newStack(request method.Request, stained bool) (stack, error) {
-	s := stack{stained: stained}
+	s := stack{stained: stained, sampled: request.Streamed != nil}
 	for f, inputs := range request.Fields {
 		field, err := channelsOf(inputs, f)
 		if err != nil {
