@@ -13,7 +13,7 @@ import (
 //
 //	x ← x - p x + g * (p x),  p = ramp((G * x)² / (G * x²))
 func (b *block) smoothDense() {
-	const sigmasInWidth, filament, body = 2.355, 0.3, 0.9
+	const sigmasInWidth, filament, body = 2.355, 0.27, 0.68
 	widths := b.psf.widths()
 	gaussian := func(share, width float64) []float32 {
 		sigma := share * width / sigmasInWidth

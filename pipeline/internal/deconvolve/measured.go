@@ -36,29 +36,40 @@ func (p PSF) prepare(voxel Voxel, depth int) (h volume, notes []string, err erro
 	if err := p.check(); err != nil {
 		return nil, nil, fmt.Errorf("%s %w", name, err)
 	}
-	h = volume(p.Slices).around(volume(p.Slices).middle(), volume(p.Slices).middle())
+	h = p.Slices
+	centre, limit := h.middle(), limits(depth)
 	if !p.Exact {
-		if h, err = cleaned(p.Slices); err != nil {
+		if h, err = cleaned(h); err != nil {
 			return nil, nil, fmt.Errorf("%s %w", name, err)
 		}
+		centre = h.centre()
 	}
-	limit := limits(depth)
 	own, wanted := [3]float64{p.Voxel.X, p.Voxel.Y, p.Voxel.Z}, [3]float64{voxel.X, voxel.Y, voxel.Z}
+	var reach extent
+	steps := [3]float64{1, 1, 1}
 	for axis, n := range h.size() {
 		const agree, coarsest, finest = 0.01, 2.5, 20
 		step := wanted[axis] / own[axis]
+		reach[axis] = max(centre[axis], n-1-centre[axis])
 		if own[axis] == 0 || wanted[axis] == 0 || n == 1 || limit[axis] == 0 || math.Abs(step-1) < agree {
+			reach[axis] = min(reach[axis], limit[axis])
 			continue
 		}
 		if step < 1.0/coarsest || step > finest {
 			return nil, nil, fmt.Errorf("%s has a step of %.4g µm along %c, too far from the image's %.4g µm to be resampled: measure it at the image's sampling",
 				name, own[axis], "xyz"[axis], wanted[axis])
 		}
-		h = h.resampled(axis, step, limit[axis])
+		steps[axis], reach[axis] = step, min(reach[axis], int(float64(limit[axis]+1)*step)+2)
 		notes = []string{fmt.Sprintf("The function in %s was resampled to the image's voxel.", name)}
 	}
 	if depth == 1 && len(h) > 1 {
 		notes = append(notes, fmt.Sprintf("The image has one slice, so only the slice of %s that is in focus was used.", name))
+	}
+	h = h.around(centre, reach)
+	for axis, step := range steps {
+		if step != 1 {
+			h = h.resampled(axis, step, limit[axis])
+		}
 	}
 	if h = h.trimmed(limit); !(h.energy() > 0) {
 		return nil, nil, fmt.Errorf("%s has no light near its middle", name)
@@ -79,7 +90,7 @@ func (p PSF) check() error {
 	return nil
 }
 
-// cleaned returns the light of a measured function around its centre, without offset and noise.
+// cleaned returns the light of a measured function, without offset and noise.
 func cleaned(measured volume) (volume, error) {
 	smooth := make(volume, len(measured))
 	for z, p := range measured {
@@ -108,12 +119,7 @@ func cleaned(measured volume) (volume, error) {
 			}
 		}
 	}
-	centre := h.centre()
-	var reach extent
-	for axis, n := range h.size() {
-		reach[axis] = max(centre[axis], n-1-centre[axis])
-	}
-	return h.around(centre, reach), nil
+	return h, nil
 }
 
 // darkLevel returns the offset and the noise of a measured function. Light out of focus fills
