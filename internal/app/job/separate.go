@@ -19,8 +19,9 @@ import (
 type Separation struct {
 	Codec
 	Options pipeline.Options
-	// Function and Progress are for the deconvolution of dyes under Options.Deblur.
+	// Function is for the deconvolution of dyes under Options.Deblur.
 	Function Function
+	// Progress, if set, hears how far that is, or the writing of a streamed slide.
 	Progress func(done float64)
 }
 

@@ -134,28 +134,26 @@ func (s stack) measureWindow(m *raster.Image, arena *raster.Arena) (level float6
 	return level, vec.Quantile(steps.Pix, 1-leastShare) > least
 }
 
-// chooseProbes returns at most limit: the emptiest, for the ground; the fullest of each
-// channel, so that a rare stain is seen; and others with tissue, one from each tile in turn.
+// chooseProbes returns at most limit: the emptiest, for the ground; the fullest of each channel, so that a rare stain is
+// seen; and others with tissue, one from each tile in turn. Where those are few, as with sparse spots, the fullest of the rest follow.
 func chooseProbes(all []probe, limit int) (chosen []probe) {
 	if scanned := slices.DeleteFunc(slices.Clone(all), func(p probe) bool { return p.flat }); len(scanned) > 0 {
 		all = scanned
 	}
-	take := func(count int, merit func(probe) float64) {
-		slices.SortStableFunc(all, func(a, b probe) int { return cmp.Compare(merit(b), merit(a)) })
-		count = min(count, len(all))
-		chosen, all = append(chosen, all[:count]...), all[count:]
+	taken := make([]bool, len(all))
+	take := func(count int, tissue bool, merit func(probe) float64) {
+		left := slices.DeleteFunc(indices(len(all)), func(i int) bool { return taken[i] || tissue && !all[i].tissue })
+		slices.SortStableFunc(left, func(a, b int) int { return cmp.Compare(merit(all[b]), merit(all[a])) })
+		for _, i := range left[:min(max(count, 0), len(left))] {
+			chosen, taken[i] = append(chosen, all[i]), true
+		}
 	}
-	order := slices.Clone(all)
-	take(max(limit/20, 1), func(p probe) float64 { return -floats.Sum(p.level) })
-	all = slices.DeleteFunc(all, func(p probe) bool { return !p.tissue })
-	channels := len(chosen[0].level)
+	take(max(limit/20, 1), false, func(p probe) float64 { return -floats.Sum(p.level) })
+	channels := len(all[0].level)
 	for i := range min(channels, limit/2) {
-		c := i * channels / min(channels, limit/2)
-		take(1, func(p probe) float64 { return p.level[c] })
+		take(1, true, func(p probe) float64 { return p.level[i*channels/min(channels, limit/2)] })
 	}
-	all = slices.DeleteFunc(order, func(p probe) bool {
-		return !p.tissue || slices.ContainsFunc(chosen, func(q probe) bool { return q.field == p.field && q.area == p.area })
-	})
-	take(limit-len(chosen), func(p probe) float64 { return -float64(p.turn) })
+	take(limit-len(chosen), true, func(p probe) float64 { return -float64(p.turn) })
+	take(limit/2-len(chosen), false, func(p probe) float64 { return floats.Sum(p.level) })
 	return chosen
 }
