@@ -47,6 +47,8 @@ type Options struct {
 	Spoilt []raster.Plane
 	// Limit bounds the patches of a scale and channel; rows of them are skipped evenly. Zero keeps all.
 	Limit int
+	// Margin is how many pixels are left out along each edge of the frame.
+	Margin int
 	// Finest is the level of the first scale.
 	Finest int
 	// Tone decodes the images before they are cut.
@@ -62,7 +64,8 @@ type Options struct {
 // differences between its neighbouring pixels. Planes for the work come from arena.
 // Images under 9 pixels a side have no scales.
 func Cut(images []*raster.Image, opts Options, arena *raster.Arena) []Scale {
-	w, h := images[0].Width, images[0].Height
+	inner := images[0].Bounds().Inset(opts.Margin)
+	w, h := inner.Dx(), inner.Dy()
 	var scales []Scale
 	for level := opts.Finest; min(w, h)>>level >= smallestScale; level++ {
 		scales = append(scales, Scale{Level: level})
@@ -71,13 +74,16 @@ func Cut(images []*raster.Image, opts Options, arena *raster.Arena) []Scale {
 		release := arena.Scope()
 		planes := arena.Planes(len(images), w, h)
 		for i, m := range images {
-			m.Read(planes[i], c, image.Point{}, opts.Tone)
+			m.Read(planes[i], c, inner.Min, opts.Tone)
 			if opts.Gains != nil {
-				vec.Mul(planes[i].Pix, planes[i].Pix, opts.Gains[i].Pix)
+				for y := range h {
+					vec.Mul(planes[i].Row(y), planes[i].Row(y), opts.Gains[i].Row(y + opts.Margin)[opts.Margin:])
+				}
 			}
 		}
 		if opts.Spoilt != nil {
-			planes = append(planes, opts.Spoilt[c])
+			planes = append(planes, arena.Plane(w, h))
+			opts.Spoilt[c].Read(planes[len(images)], inner.Min)
 		}
 		for s := range scales {
 			k := 2
@@ -97,7 +103,7 @@ func Cut(images []*raster.Image, opts Options, arena *raster.Arena) []Scale {
 			}
 			for row := range rows {
 				y := (2*row + 1) * down / (2 * rows) * Side
-				scales[s].cutRow(planes, y, c, image.Pt(w, h), opts.Detrend, arena)
+				scales[s].cutRow(planes, y, c, images[0].Bounds().Max, opts, arena)
 			}
 		}
 		release()
@@ -135,7 +141,7 @@ func (s *Scale) mirror() {
 }
 
 // cutRow adds the patches whose top row is y. A plane after those of the inputs marks invalid pixels.
-func (s *Scale) cutRow(planes []raster.Plane, y, channel int, frame image.Point, detrend bool, arena *raster.Arena) {
+func (s *Scale) cutRow(planes []raster.Plane, y, channel int, frame image.Point, opts Options, arena *raster.Arena) {
 	defer arena.Scope()()
 	n, w := len(s.Mean), planes[0].W
 	strips, dx, dy := make([]raster.Plane, len(planes)), make([]raster.Plane, len(planes)), make([]raster.Plane, len(planes))
@@ -155,12 +161,12 @@ func (s *Scale) cutRow(planes []raster.Plane, y, channel int, frame image.Point,
 		vec.Add(dx[n].Pix, dx[n].Pix, strips[n].Pix)
 		invalid = dx[n].Reduce(Side, arena)
 	}
-	size := float32(int(1) << s.Level)
+	size, margin := float32(int(1)<<s.Level), float32(opts.Margin)
 	for x := range cap(usable) {
 		if invalid.Pix[x] <= maxInvalid {
 			usable = append(usable, x)
-			s.X = append(s.X, (float32(x)*Side+Side/2+0.5)*size*2/float32(frame.X)-1)
-			s.Y = append(s.Y, (float32(y)+Side/2+0.5)*size*2/float32(frame.Y)-1)
+			s.X = append(s.X, ((float32(x)*Side+Side/2+0.5)*size+margin)*2/float32(frame.X)-1)
+			s.Y = append(s.Y, ((float32(y)+Side/2+0.5)*size+margin)*2/float32(frame.Y)-1)
 			s.Channel = append(s.Channel, float32(channel))
 		}
 	}
@@ -173,7 +179,7 @@ func (s *Scale) cutRow(planes []raster.Plane, y, channel int, frame image.Point,
 	}
 	product, slopes := arena.Plane(w, Side), make([][2][]float32, n)
 	for i := range n {
-		if detrend {
+		if opts.Detrend {
 			slopes[i] = [2][]float32{dx[i].Reduce(Side, arena).Pix, dy[i].Reduce(Side, arena).Pix}
 		}
 		for j := range i + 1 {
@@ -181,7 +187,7 @@ func (s *Scale) cutRow(planes []raster.Plane, y, channel int, frame image.Point,
 			vec.MulAdd(product.Pix, dy[i].Pix, dy[j].Pix)
 			release := arena.Scope()
 			means := product.Reduce(Side, arena).Pix
-			for d := 0; detrend && d < 2; d++ {
+			for d := 0; opts.Detrend && d < 2; d++ {
 				vec.Mul(product.Pix[:len(means)], slopes[i][d], slopes[j][d])
 				vec.Sub(means, means, product.Pix)
 			}

@@ -21,6 +21,14 @@ func grey(p raster.Plane) *raster.Image {
 	return raster.FromPlanes([]raster.Plane{p}, raster.Float32, nil)
 }
 
+func TestAMarginIsLeftOutAndKeepsThePlaces(t *testing.T) {
+	framed := drawn(25, 25, func(x, y int) float32 { return float32(min(x, y, 24-x, 24-y, 2)) })
+	s := Cut([]*raster.Image{grey(framed)}, Options{Margin: 2, Spoilt: raster.NewPlanes(1, 25, 25)}, new(raster.Arena))[0]
+	if energy := slices.Max(s.Covariance[0]); s.Len() != 25 || energy != 0 || s.X[12] != 0 || s.Y[12] != 0 {
+		t.Errorf("%d patches with an energy of %g, around %g, %g", s.Len(), energy, s.X[12], s.Y[12])
+	}
+}
+
 func TestRampsGiveTheirSlopesAtEveryScale(t *testing.T) {
 	across := drawn(70, 41, func(x, _ int) float32 { return 5 + float32(x) })
 	both := drawn(70, 41, func(x, y int) float32 { return float32(2*x + 3*y) })

@@ -46,14 +46,14 @@ func fitAnyWeights(ctx context.Context, registered shots, layers int) (*photos, 
 	if starts == nil || layers < 2 {
 		return nil, nil, ctx.Err()
 	}
-	c, err := o.refine(ctx, ica.Refinement{Mixing: starts[0]}, nil, fine)
+	c, err := p.polish(ctx, o, ica.Refinement{Mixing: starts[0]}, nil)
 	if errors.Is(err, ica.ErrSingular) || err == nil && (c.Dependence > suspectDependence || c.determination(ctx) < clearlyDetermined) {
 		return nil, nil, ctx.Err()
 	} else if err != nil {
 		return nil, nil, err
 	}
 	model := newModel(raster.Linear, c.Refinement)
-	if unrelatedShot(model.Mixing) >= 0 || registered.reallyMoved(ctx, o) {
+	if unrelatedShot(model.Mixing) >= 0 || c.activeDependence(model) > suspectDependence || registered.reallyMoved(ctx, o) {
 		return nil, nil, ctx.Err()
 	}
 	// With neither a weight nor an offset below zero, it is a model of light after all.

@@ -49,6 +49,8 @@ type freeTerm struct{ layer, term int }
 
 func (f freeTerm) ofPlace() bool { return slices.Contains(placeTerms, f.term) }
 
+func (f freeTerm) ofColour() bool { return !f.ofPlace() }
+
 // least returns the cheapest of n candidates. Those that turn out singular are passed over.
 func least(ctx context.Context, n int, fit func(i int) (*candidate, error)) (*candidate, error) {
 	all, errs := make([]*candidate, n), make([]error, n)

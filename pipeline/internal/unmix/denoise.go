@@ -33,6 +33,8 @@ type denoiser struct {
 	// noise is the variance of the encoded mixtures, by colour component and scale.
 	noise       [3][denoiseLevels]float32
 	reweighting solve.Result
+	// sharpness has an entry for each scale, or none unless there are two shots of two layers.
+	sharpness []sharpness
 }
 
 func newDenoiser(mixing *mat.Dense, colours int, curve raster.Curve) *denoiser {
@@ -131,6 +133,7 @@ func localMean(a, b raster.Plane, arena *raster.Arena) raster.Plane {
 func (d *denoiser) apply(b *subbands, layers [][]raster.Plane, arena *raster.Arena) {
 	defer arena.Scope()()
 	d.split(b, layers, arena)
+	d.soften(b.pyramids[0], arena)
 	for c, pyramids := range b.pyramids {
 		for level, noise := range d.noise[c] {
 			if noise > 0 {

@@ -81,12 +81,18 @@ func (p *photos) regression(light [][]raster.Plane, k int, u *unmixer, free []fr
 	vec.Affine(weight, weight, -1e3, 1)
 	vec.Clamp(weight, weight, 1e-6, 1) // invalid samples count only if there are no others
 	x := dense(each(regressors, convert[float64]))
-	var weighted, normal, estimator mat.Dense
+	var weighted mat.Dense
 	weighted.Apply(func(_, at int, v float64) float64 { return v * float64(weight[at]) }, x)
-	normal.Mul(&weighted, x.T())
+	return leastSquares(x, &weighted)
+}
+
+// leastSquares returns the matrix that takes samples to the weights of the rows of x that fit them. weighted is x times the samples' weights.
+func leastSquares(x, weighted *mat.Dense) (*mat.Dense, error) {
+	var normal, estimator mat.Dense
+	normal.Mul(weighted, x.T())
 	ridge := 1e-10*normal.Trace() + 1e-30
-	for f := range regressors {
+	for f := range x.RawMatrix().Rows {
 		normal.Set(f, f, normal.At(f, f)+ridge)
 	}
-	return &estimator, estimator.Solve(&normal, &weighted)
+	return &estimator, estimator.Solve(&normal, weighted)
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"imgsep/ica"
+	"imgsep/patches"
 )
 
 // Every fit starts from FastICA's rotation, and from mixings that are typical of its kind of input. It then
@@ -23,7 +24,14 @@ var (
 
 // fit chooses the tone curve and the kinds of variation on a few patches, and then fits that model to many.
 func (p *photos) fit(ctx context.Context, all []*observations, layers int) (*candidate, error) {
-	usual, err := least(ctx, len(all), func(i int) (*candidate, error) { return all[i].fitConstant(ctx, layers) })
+	fitConstant := func(i int) (*candidate, error) { return all[i].fitConstant(ctx, layers) }
+	usual, err := least(ctx, len(all), fitConstant)
+	if err == nil {
+		if p.finest = p.processedScales(ctx, usual); p.finest > 0 {
+			all = each(all, func(o *observations) *observations { return o.from(p.finest) })
+			usual, err = least(ctx, len(all), fitConstant)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +55,7 @@ func (p *photos) fitChosen(ctx context.Context, chosen *candidate) (*candidate, 
 	if err := p.averageAs(ctx, chosen.curve); err != nil {
 		return nil, err
 	}
-	best, err := p.cut(chosen.curve, patchesToFit, &p.arena).refine(ctx, chosen.start(), chosen.free, fine)
+	best, err := p.polish(ctx, p.cut(chosen.curve, patchesToFit, &p.arena), chosen.start(), chosen.free)
 	if errors.Is(err, ica.ErrSingular) && chosen.free != nil {
 		return chosen, nil // the variation ran wild on the further patches
 	} else if err != nil {
@@ -56,6 +64,24 @@ func (p *photos) fitChosen(ctx context.Context, chosen *candidate) (*candidate, 
 	lifted := best.keepNonNegative(ctx)
 	lifted.refinement = best.refinement
 	return lifted, nil
+}
+
+// polish refines start on the best evidence that there is, and measures the result on the plain patches o. Two smooth layers
+// share slopes by chance, so the patches that are fitted lose theirs. Unless the mixing varies by colour, chroma joins them.
+func (p *photos) polish(ctx context.Context, o *observations, start ica.Refinement, free []freeTerm) (*candidate, error) {
+	evidence := p.cutBy(o.curve, patches.Options{Limit: patchesToFit, Detrend: true}, &p.arena)
+	if evidence.anyWeights = o.anyWeights; o.colours > 1 && !slices.ContainsFunc(free, freeTerm.ofColour) {
+		evidence.groups = append(evidence.groups, p.chroma(o.curve)...)
+	}
+	fitted, err := evidence.refine(ctx, start, free, fine)
+	if err != nil {
+		return nil, err
+	}
+	c, err := o.refine(ctx, fitted.start(), free, ica.RefineOptions{})
+	if err == nil {
+		c.refinement = fitted.refinement
+	}
+	return c, err
 }
 
 // start returns c as the start of a fit to other patches, whose noise is not known yet.

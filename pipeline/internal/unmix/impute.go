@@ -53,26 +53,26 @@ func newImputer(p *photos, u *unmixer, model *Model, tone *raster.Tone) *imputer
 	return m
 }
 
-// newPriors continues the layers in thumbnails from where they are valid. It overwrites invalid.
+// newPriors continues the layers in thumbnails from where they are valid.
 func (m *imputer) newPriors(u *unmixer, light [][]raster.Plane, invalid []raster.Plane) []raster.Plane {
-	means, energies, interiors := make([][]raster.Plane, len(invalid)), make([][]raster.Plane, len(invalid)), make([]raster.Plane, len(invalid))
+	means, energies := make([][]raster.Plane, len(invalid)), make([][]raster.Plane, len(invalid))
+	// All colours are continued from the same places, or a layer would change its hue.
+	valid := raster.Mean(invalid, nil)
+	ramp(valid.Pix, valid.Pix, -20*float32(len(invalid)), 1)
+	// A gradient needs the samples right of and below its own.
+	inner := valid.Clone()
+	vec.Mul(inner.Pix, inner.Pix, valid.Pix[1:])
+	vec.Mul(inner.Pix, inner.Pix, valid.Pix[valid.W:])
 	par.For(len(invalid), func(c int) {
-		known := invalid[c]
-		ramp(known.Pix, known.Pix, -20, 1)
-		// A gradient needs the samples right of and below its own.
-		inner := known.Clone()
-		vec.Mul(inner.Pix, inner.Pix, known.Pix[1:])
-		vec.Mul(inner.Pix, inner.Pix, known.Pix[known.W:])
-		interiors[c] = inner
 		for _, layer := range u.apply(column(light, c), c, image.Point{}, m.k, nil) {
-			means[c] = append(means[c], layer.Fill(known))
+			means[c] = append(means[c], layer.Fill(valid))
 			dx, dy := layer.Gradient(nil)
 			vec.SumSquares(dx.Pix, dx.Pix, dy.Pix)
 			vec.Mul(dx.Pix, dx.Pix, inner.Pix)
 			energies[c] = append(energies[c], dx)
 		}
 	})
-	known, variances := raster.Mean(interiors, nil).Blur(2, nil), make([]raster.Plane, u.layers)
+	known, variances := inner.Blur(2, nil), make([]raster.Plane, u.layers)
 	for j := range variances {
 		energy := raster.Mean(column(energies, j), nil).Blur(2, nil)
 		for p, share := range known.Pix {
@@ -83,12 +83,15 @@ func (m *imputer) newPriors(u *unmixer, light [][]raster.Plane, invalid []raster
 	priors := raster.NewPlanes(len(means), known.W*m.cell, known.H)
 	for c, prior := range priors {
 		mixings := u.mixings(c, known.W, known.H, m.k)
-		m.misfit = max(m.misfit, misfit(column(light, c), mixings, means[c], invalid[c]))
+		m.misfit = max(m.misfit, misfit(column(light, c), mixings, means[c], valid))
 		for e, p := range slices.Concat(means[c], variances, mixings) {
 			for at, v := range p.Pix {
 				prior.Pix[at*m.cell+e] = v
 			}
 		}
+	}
+	if u.mixtures == u.layers { // spare shots see such areas for themselves
+		m.settle(priors, light, valid)
 	}
 	return priors
 }
@@ -126,54 +129,108 @@ func (m *imputer) read(area image.Rectangle, arena *raster.Arena) [][]raster.Pla
 		}
 		absent[i] = m.absence(i, area, 1, edgeFeather, arena)
 	}
-	return each(indices(m.colours()), func(c int) []raster.Plane {
-		colour := column(light, c)
-		if m.lacks(colour, absent) {
-			m.apply(colour, absent, m.priors()[c], area.Min, arena)
-		}
-		return colour
-	})
+	colours := each(indices(m.colours()), func(c int) []raster.Plane { return column(light, c) })
+	if slices.ContainsFunc(colours, func(colour []raster.Plane) bool { return m.lacks(colour, absent) }) {
+		m.apply(colours, absent, m.priors(), area.Min, arena)
+	}
+	return colours
 }
 
-// apply imputes one colour of a tile of the shots' light. absent holds each shot's absence, or an empty plane.
-func (m *imputer) apply(light, absent []raster.Plane, prior raster.Plane, at image.Point, arena *raster.Arena) {
+// apply imputes a tile of the shots' light, which is indexed by colour and then shot. absent holds each shot's absence, or an empty plane.
+func (m *imputer) apply(light [][]raster.Plane, absent, priors []raster.Plane, at image.Point, arena *raster.Arena) {
 	defer arena.Scope()()
-	w, n := light[0].W, len(light)
-	px := pixel{
-		gaussian: newGaussian(m.layers), light: make([]float32, n), absent: make([]float32, n), clipped: make([]float32, n),
-		saturation: m.saturation, misfit: m.misfit, prior: make([]float32, m.cell), spread: make([]float32, m.layers*m.layers), summed: make([]float32, m.layers),
-	}
-	clipped, missing := m.clipping(light, arena), arena.Plane(w, 1).Pix
-	for y := range light[0].H {
+	w, px := light[0][0].W, m.newColours(len(light))
+	clipped, missing := each(light, func(colour []raster.Plane) []raster.Plane { return m.clipping(colour, arena) }), arena.Plane(w, 1).Pix
+	lacking := slices.Concat(append(clipped, absent)...)
+	for y := range light[0][0].H {
 		clear(missing)
-		for i := range light {
-			vec.Add(missing, missing, clipped[i].Row(y))
-			vec.Add(missing, missing, absent[i].Row(y))
+		for _, plane := range lacking {
+			vec.Add(missing, missing, plane.Row(y))
 		}
 		if vec.Max(missing) == 0 {
 			continue
 		}
-		top, bottom, down := m.between(at.Y+y, prior.H)
+		top, bottom, down := m.between(at.Y+y, priors[0].H)
 		for x, amount := range missing {
 			if amount == 0 {
 				continue
 			}
-			left, right, across := m.between(at.X+x, prior.W/m.cell)
-			upper, lower := prior.Row(top), prior.Row(bottom)
-			for e := range px.prior {
-				a, b := left*m.cell+e, right*m.cell+e
-				px.prior[e] = lerp(lerp(upper[a], upper[b], across), lerp(lower[a], lower[b], across), down)
-			}
-			for i, shot := range light {
-				px.light[i], px.absent[i], px.clipped[i] = shot.Pix[y*w+x], 0, clipped[i].Pix[y*w+x]
-				if absent[i].Pix != nil {
-					px.absent[i] = absent[i].Pix[y*w+x]
+			left, right, across := m.between(at.X+x, priors[0].W/m.cell)
+			for c, p := range px.pixels {
+				upper, lower := priors[c].Row(top), priors[c].Row(bottom)
+				for e := range p.prior {
+					a, b := left*m.cell+e, right*m.cell+e
+					p.prior[e] = lerp(lerp(upper[a], upper[b], across), lerp(lower[a], lower[b], across), down)
+				}
+				for i, shot := range light[c] {
+					p.light[i], p.absent[i], p.clipped[i] = shot.Pix[y*w+x], 0, clipped[c][i].Pix[y*w+x]
+					if absent[i].Pix != nil {
+						p.absent[i] = absent[i].Pix[y*w+x]
+					}
 				}
 			}
 			px.impute()
-			for i, shot := range light {
-				shot.Pix[y*w+x] = px.light[i]
+			for c, p := range px.pixels {
+				for i, shot := range light[c] {
+					shot.Pix[y*w+x] = p.light[i]
+				}
 			}
+		}
+	}
+}
+
+func (m *imputer) newColours(count int) *colours {
+	n, px := len(m.images), &colours{before: make([]float32, m.layers), after: make([]float32, m.layers)}
+	for range count {
+		px.pixels = append(px.pixels, &pixel{
+			gaussian: newGaussian(m.layers), light: make([]float32, n), absent: make([]float32, n), clipped: make([]float32, n),
+			saturation: m.saturation, misfit: m.misfit, prior: make([]float32, m.cell), spread: make([]float32, m.layers*m.layers), summed: make([]float32, m.layers),
+		})
+	}
+	return px
+}
+
+// settle moves the means of priors to what the thumbnails light show over wide areas where a shot is clipped. A layer's usual detail
+// says nothing of how it drifts across a sky. Light changes by factors, so each layer takes a share by its squared brightness.
+func (m *imputer) settle(priors []raster.Plane, light [][]raster.Plane, valid raster.Plane) {
+	px, w, h := m.newColours(len(priors)), valid.W, valid.H
+	changes, weights := raster.NewPlanes(len(priors)*m.layers, w, h), raster.NewPlane(w, h)
+	for at, known := range valid.Pix {
+		for c, p := range px.pixels {
+			copy(p.prior, priors[c].Pix[at*m.cell:])
+			for i, shot := range light {
+				p.light[i], p.clipped[i] = shot[c].Pix[at], 0
+				if p.light[i] > m.saturation[i] {
+					p.clipped[i], weights.Pix[at] = 1, 1
+				}
+			}
+		}
+		if known > 0 || weights.Pix[at] == 0 {
+			weights.Pix[at] = 0
+			continue
+		}
+		px.impute()
+		for c, p := range px.pixels {
+			for j, mean := range p.layers {
+				p.prior[j], p.prior[m.layers+j] = priors[c].Pix[at*m.cell+j], mean*mean
+			}
+			for i, shot := range light {
+				p.light[i] = shot[c].Pix[at]
+			}
+		}
+		px.impute()
+		for c, p := range px.pixels {
+			for j, mean := range p.layers {
+				changes[c*m.layers+j].Pix[at] = mean - priors[c].Pix[at*m.cell+j]
+			}
+		}
+	}
+	sigma := float64(max(w, h)) / 16
+	around, inside := weights.Blur(sigma, nil), valid.Blur(sigma/2, nil)
+	ramp(inside.Pix, inside.Pix, -2, 1) // the change fades out towards the known places, so that it leaves no seam
+	for e, change := range changes {
+		for at, sum := range change.Blur(sigma, nil).Pix {
+			priors[e/m.layers].Pix[at*m.cell+e%m.layers] += inside.Pix[at] * sum / (around.Pix[at] + 1e-3)
 		}
 	}
 }

@@ -22,6 +22,8 @@ var separated = method.Finding{Verdict: method.Separated}
 const (
 	suspectDependence = 0.125
 	failedDependence  = 0.24
+	// concentrated is how many times that of the whole frame the dependence is where a layer that fills little of it was taken out badly.
+	concentrated = 2
 )
 
 const checkFiles = "Check the files, and keep the camera within a tenth of the frame and 5 degrees between the shots."
@@ -51,11 +53,17 @@ func (p *photos) judge(ctx context.Context, c *candidate) (*estimate, error) {
 	case c.pane == nil && c.determination(ctx) < determined:
 		found.Finding = method.Doubt("Other mixings explain the shots as well as this one, so each layer may be a blend of the true ones.",
 			"Even textures and noise cannot be told apart blind. Include a part with edges in the frame, or give the mixing with --matrix.")
+	case c.leakError(model) > mostLeakError:
+		found.Finding = method.Doubt("A layer is a haze with too little detail to measure its strength by, so some of it may be left in layer 1.",
+			"Include a part where the reflection has edges, or turn the polariser until it is gone from one shot.")
 	case p.secondShare < nearlyAlike:
 		found.Finding = method.Doubt("The mixtures are so alike that separating them amplifies every error.", turnFurther)
 	case dependence > failedDependence || dependence > suspectDependence && c.steadyLayerIsWeak(model):
 		found.Finding = method.Doubt("The layers still hold traces of each other: something changed between the shots besides their strength.",
 			"Keep the scene, its lighting and the focus the same, and change only the polariser.")
+	case c.activeDependence(model) > max(suspectDependence, concentrated*dependence):
+		found.Finding = method.Doubt("The shots differ in only a part of the frame, and layer 1 keeps traces of that part: it moved, or changed in more than its strength.",
+			"Keep the reflection or the overlay in one place, and change only its strength.")
 	}
 	found.mayBeBurst = found.mayBeBurst || p.shifted() && found.Finding != separated
 	return found, nil
@@ -116,7 +124,7 @@ func (p *photos) judgeGiven(ctx context.Context, all []*observations, model *Mod
 }
 
 // coarseNoise returns the noise of the coarse patches.
-func (c *candidate) coarseNoise() []float64 { return c.Noise[min(1, len(c.Noise)-1):] }
+func (c *candidate) coarseNoise() []float64 { return c.Noise[c.firstCoarse():] }
 
 // coarseDependence is the dependence without the finest scale.
 func (c *candidate) coarseDependence(ctx context.Context) (float64, error) {

@@ -1,9 +1,13 @@
 package unmix
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
-// processNoise scales the variance that an innovation adds to a layer. A dark layer gets little, since it would show the error most.
-const processNoise = 0.1
+// processNoise scales the variance that an innovation adds to a layer. That goes by the layer's light, which
+// counts as dimLayer at least: a bright object on a dark ground must not go to the brighter layer.
+const processNoise, dimLayer = 0.1, 0.3
 
 // pixel is one sample of every shot, some of which lack it.
 type pixel struct {
@@ -18,6 +22,47 @@ type pixel struct {
 	prior []float32
 	// spread keeps the covariance of the layers before any shot is seen, and summed the weights of the sound shots together.
 	spread, summed []float32
+}
+
+// colours is the pixels of all colours at one place.
+type colours struct {
+	pixels []*pixel
+	// before and after are each layer's light in the colours that are done: as it was expected, and as it was found.
+	before, after []float32
+}
+
+// impute goes from the colour that the most shots show to the one that the fewest do. A layer changes more in brightness than in hue,
+// so each colour is expected to have changed as those before it did.
+func (c *colours) impute() {
+	const black, hueSpread = 0.02, 0.15
+	order := append(make([]*pixel, 0, 3), c.pixels...)
+	slices.SortStableFunc(order, func(a, b *pixel) int { return cmp.Compare(a.clippedShots(), b.clippedShots()) })
+	clear(c.before)
+	clear(c.after)
+	for done, p := range order {
+		m, share := len(p.layers), 1/float32(done+1)
+		for j, before := range c.before {
+			expected, change := p.prior[j], c.after[j]-before
+			// After a large change it is another object, whose hue is not known.
+			grey := black + max(change, -change)
+			p.prior[j] += change * (max(expected, 0) + grey) / (max(before, 0) + grey)
+			if done > 0 {
+				p.prior[m+j] += hueSpread * hueSpread * p.prior[j] * p.prior[j]
+			}
+			c.before[j] = lerp(before, expected, share)
+		}
+		p.impute()
+		for j, found := range p.layers {
+			c.after[j] = lerp(c.after[j], found, share)
+		}
+	}
+}
+
+func (p *pixel) clippedShots() (sum float32) {
+	for _, clipped := range p.clipped {
+		sum += clipped
+	}
+	return sum
 }
 
 // impute replaces the light that is absent or clipped with its likeliest value.
@@ -45,7 +90,7 @@ func (p *pixel) impute() {
 	}
 	clear(p.covariance)
 	for j, weight := range weights(furthest) {
-		p.covariance[j*m+j] = p.prior[m+j] + processNoise*innovation*weight*weight*max(p.layers[j], 0.01)
+		p.covariance[j*m+j] = p.prior[m+j] + processNoise*innovation*weight*weight*max(p.layers[j], dimLayer)
 	}
 	// Beyond a shot's edge, the first layer gets all the detail that the other shots show.
 	p.covariance[0] *= 1 + 1000*slices.Max(p.absent)

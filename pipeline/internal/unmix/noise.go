@@ -32,7 +32,11 @@ func (d *denoiser) measure(ctx context.Context, frame image.Rectangle, layers re
 	})
 	var results [len(samples)]solve.Result
 	par.For(len(samples), func(band int) {
-		d.noise[band/denoiseLevels][band%denoiseLevels], results[band] = noiseLevel(slices.Concat(samples[band][:]...))
+		moments := slices.Concat(samples[band][:]...)
+		if band < len(d.sharpness) {
+			d.sharpness[band], moments = d.matchSharpness(moments)
+		}
+		d.noise[band/denoiseLevels][band%denoiseLevels], results[band] = noiseLevel(moments)
 	})
 	d.reweighting = summary(results[:])
 	// The finest detail holds this share of white noise, and the first component sums the colours.

@@ -72,9 +72,15 @@ func (o *observations) detail(s, i, j int) float64 {
 }
 
 // coarse returns o without its finest scale, which belongs to noise, JPEG and defocus.
-func (o *observations) coarse() *observations {
+func (o *observations) coarse() *observations { return o.from(o.firstCoarse()) }
+
+// firstCoarse returns the index of the first scale above single pixels, if there is one.
+func (o *observations) firstCoarse() int { return o.atMost(max(1-o.scales[0].Level, 0)) }
+
+// from returns o from scale s on.
+func (o *observations) from(s int) *observations {
 	coarse := *o
-	coarse.scales, coarse.groups = o.scales[o.atMost(1):], o.groups[o.atMost(1):]
+	coarse.scales, coarse.groups = o.scales[o.atMost(s):], o.groups[o.atMost(s):]
 	return &coarse
 }
 
@@ -126,9 +132,39 @@ func (p *photos) cutUnder(model *Model, opts patches.Options) *observations {
 	return o
 }
 
+// border returns the width of the strip around m that no fit looks at. Scans and edited photos
+// often have a line there, which is an edge in all layers at once, and would pass for a leak.
+func border(m *raster.Image) int { return min(m.Width, m.Height) / 128 }
+
+// chroma returns the patches of the two colour differences of the copies, from half their size on, as JPEG keeps them. Red, green and blue
+// are nearly copies of each other. Their differences are new evidence, and are quiet where a busy scene has one hue.
+func (p *photos) chroma(curve raster.Curve) []ica.Covariances {
+	const k = 2
+	light := reduceAll(p.copies, k, curve.Tone())
+	images := each(light, func(planes []raster.Plane) *raster.Image {
+		toOpponent(planes[0], planes[1], planes[2])
+		vec.Scale(planes[0].Pix, planes[0].Pix, 1.0/3)
+		return raster.FromPlanes(planes[1:], raster.Float32, nil)
+	})
+	spoilt := raster.Mean(p.invalidReduced(k), nil)
+	vec.Scale(spoilt.Pix, spoilt.Pix, 3)
+	gain := camera.NewNoiseGain(curve)
+	opts := patches.Options{Spoilt: []raster.Plane{spoilt, spoilt}, Limit: patchesToFit, Margin: border(images[0]), Finest: p.finest}
+	return each(patches.Cut(images, opts, &p.arena), func(scale patches.Scale) ica.Covariances {
+		group := ica.Covariances{Entries: scale.Covariance, Basis: basis(scale.X, scale.Y, scale.Channel)}
+		group.LeastNoise = camera.RoundingNoise(p.images...) * whiteNoise(scale) / float64(p.k*p.k*k*k)
+		for _, planes := range light {
+			shape := sampleAt(planes[0], group.Basis)
+			gain.Apply(shape, shape)
+			group.NoiseShape = append(group.NoiseShape, shape)
+		}
+		return group
+	})
+}
+
 // cutBy is cut with further options.
 func (p *photos) cutBy(curve raster.Curve, opts patches.Options, arena *raster.Arena) *observations {
-	opts.Tone, opts.Spoilt = curve.Tone(), p.invalid
+	opts.Tone, opts.Spoilt, opts.Margin, opts.Finest = curve.Tone(), p.invalid, border(p.copies[0]), p.finest
 	o := &observations{
 		curve: curve, frame: p.images[0].Bounds().Max, colours: p.colours(), units: slices.Repeat([]float64{1}, len(p.copies)),
 		leastPatches: 12, icaSamples: 2000, negativity: negativity{scale: 2},

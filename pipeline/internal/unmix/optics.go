@@ -10,6 +10,7 @@ import (
 	"imgsep/ica"
 	"imgsep/imgio/raster"
 	"imgsep/internal/par"
+	"imgsep/internal/vec"
 	"imgsep/patches"
 	"imgsep/pipeline/internal/solve"
 )
@@ -131,10 +132,16 @@ func (p *photos) fitOptics(ctx context.Context, likeliest *observations, constan
 	if rivals[0].Dependence > suspectDependence {
 		rivals[0].cost *= nearMiss
 	}
-	if best := slices.MinFunc(rivals, byCost); best.cost < cost {
-		return s.finish(ctx, best)
+	best := slices.MinFunc(rivals, byCost)
+	if best.cost >= cost {
+		return incumbent, ctx.Err()
 	}
-	return incumbent, ctx.Err()
+	// As for any model, a layer below zero adds to the cost.
+	c, err := s.finish(ctx, best)
+	if err == nil && best.cost*(1+c.negative) >= cost*(1+incumbent.negative) {
+		return incumbent, nil
+	}
+	return c, err
 }
 
 // confirm returns the incumbent, and its cost once it is fitted to the same measure as its rivals. Its variation by place is
@@ -283,5 +290,15 @@ func (p *photos) measure(ctx context.Context, model *Model, noise []float64) (*c
 		return o.refine(ctx, model.refinement(o.colours), nil, ica.RefineOptions{})
 	}
 	r := &ica.Refinement{Mixing: dense(model.Pane.meanMixing(o.frame)), Noise: noise, Dependence: newPatchTable(o, model, noise, nil, 1).dependence(model)}
-	return &candidate{observations: o, Refinement: r, pane: model.Pane}, ctx.Err()
+	c := &candidate{observations: o, Refinement: r, pane: model.Pane}
+	m, err := c.moments(model, o.atMost(o.negativity.scale))
+	if err != nil {
+		return nil, err
+	}
+	for _, layer := range m.means {
+		energy := vec.Dot(layer, layer)
+		vec.Clamp(layer, layer, -unlimited, 0)
+		c.negative = max(c.negative, vec.Dot(layer, layer)/(energy+1e-20))
+	}
+	return c, ctx.Err()
 }

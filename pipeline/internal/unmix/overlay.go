@@ -35,11 +35,11 @@ func (p *photos) fitOverlay() (*Model, solve.Result) {
 	return encoded, encodedResult
 }
 
-// judgeOverlay goes by the trace of the outline that is left in the photo, and by how far the photo lies beyond the two shots.
-func judgeOverlay(model *Model) method.Finding {
+// judgeOverlay goes by the trace of the outline that is left in the photo, in place or shifted, and by how far the photo lies beyond the two shots.
+func (p *photos) judgeOverlay(model *Model) method.Finding {
 	const alike = 0.9 // the ratio of the opacities from which rounding grows over tenfold
 	switch {
-	case model.Dependence > suspectDependence:
+	case model.Dependence > suspectDependence || p.hasParallax(model):
 		return method.Doubt("The shots differ inside a sharp outline, and no blend of them removes it: it moved, or its parts changed unequally.",
 			"Give two copies of one photo, with the same overlay in the same place at two opacities.")
 	case slices.Min(column(model.Mixing, 1)) > alike:

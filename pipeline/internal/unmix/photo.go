@@ -117,9 +117,12 @@ func (p *photos) render(ctx context.Context, request method.Request, model *Phot
 	}
 	shape, tone := p.images[0].Shape().With(p.colours(), request.Depth), model.Curve.Tone()
 	shape.Bands = false
+	if u.layers == 2 && request.Denoise > 0 && !model.Flash && !model.Blend && len(p.images) <= fewShots {
+		p.removeGhosts(u, tone)
+	}
 	read := newImputer(p, u, &model.Model, tone).read
 	r := &renderer{
-		unmixer: u, newReader: func() reader { return read },
+		unmixer: u, newReader: func() reader { return read }, refocused: u.mixtures == 2 && u.layers == 2 && !model.Flash,
 		shapes: slices.Repeat([]raster.Shape{shape}, u.layers), encodings: slices.Repeat([]encoding{{1, 0, tone}}, u.layers),
 	}
 	if slices.ContainsFunc(indices(len(p.images)), p.moved) {

@@ -102,6 +102,24 @@ func TestAnOverlayThatNoBlendRemovesIsDoubted(t *testing.T) {
 	}
 }
 
+func TestAnOverlayThatMovedIsDoubted(t *testing.T) {
+	testcam.SkipIfShort(t)
+	photo := stillPhoto("city", raster.Linear)
+	stamped := func(opacity float64, shift int) light {
+		return func(c, x, y int) float64 {
+			if u, v := x+shift, y+shift/2; v < 60 || v > 130 || u < 40 || u > 190 || u%23 >= 8 || v%30 >= 22 {
+				return photo(c, x, y)
+			}
+			return photo(c, x, y) + opacity*([3]float64{0.1, 0.6, 0.3}[c]-photo(c, x, y))
+		}
+	}
+	for _, shift := range []int{2, 5} {
+		if result := separateStills(t, denoised, stillCamera{raster.Linear, 0}.shoot(stamped(0.6, 0), stamped(0.2, shift))...); result.Verdict != method.Doubtful {
+			t.Errorf("moved by %d: %+v", shift, result.Finding)
+		}
+	}
+}
+
 func TestLightsInADarkReflectionAreNoOverlay(t *testing.T) {
 	camera, scene := stillCamera{raster.SRGB, 0}, stillPhoto("sand", raster.SRGB).times(0.6)
 	lamps := light(func(_, x, y int) float64 {
@@ -152,6 +170,22 @@ func TestASensorsFourAnglesAreNoBurstAndLeaveNoDarkMarks(t *testing.T) {
 	result := separateStills(t, request, camera.shoot(fish(0, 0).plus(sky), fish(0, 0.5).plus(sky.times(0.4)), fish(0.5, 0.5).plus(sky.times(0.1)), fish(0.5, 0).plus(sky.times(0.7)))...)
 	if got := testcam.PSNR(result.layers[1].Crop(image.Rect(40, 130, 80, 170)), camera.shoot(sky)[0].Crop(image.Rect(40, 130, 80, 170))); got < 32 {
 		t.Errorf("the sky has %.1f dB around the highlight", got)
+	}
+}
+
+// Resampling cannot restore what lies between a sensor's pixels, so its shots differ at edges even once they are aligned.
+func TestWhatIsLeftOfAShiftUnderAPixelIsNoParallax(t *testing.T) {
+	scene, reflection := stillPhoto("dog", raster.Linear).times(0.6), stillPhoto("flowers", raster.Linear).times(0.3)
+	between := scene.times(0.92).plus(scene.shifted(1, 0).times(0.08))
+	images := stillCamera{raster.Linear, 0}.shoot(scene.plus(reflection), between.plus(reflection.times(0.2)))
+	for shift, want := range map[float64]bool{0.01: false, 0: true} {
+		p := newPhotos(shots{images: images, motions: []raster.Homography{raster.Identity, raster.Translation(shift, 0)}}, indices(2))
+		if err := p.reduce(t.Context(), raster.Linear); err != nil {
+			t.Fatal(err)
+		}
+		if got := p.hasParallax(&Model{Mixing: [][]float64{{1, 1}, {1, 0.2}}, Curve: raster.Linear}); got != want {
+			t.Errorf("registered %g pixels apart: parallax %v", shift, got)
+		}
 	}
 }
 

@@ -29,6 +29,8 @@ type renderer struct {
 	newReader func() reader
 	// margin is how far a reader draws on the pixels around one.
 	margin int
+	// refocused says that the mixtures are two shots of two layers, which may differ in sharpness.
+	refocused bool
 	// denoiser is nil for the purely linear result. noiseFit is how the measurement for it ended.
 	denoiser  *denoiser
 	noiseFit  solve.Result
@@ -51,6 +53,9 @@ func (r *renderer) unmix(read reader, area image.Rectangle, arena *raster.Arena)
 func (r *renderer) denoise(ctx context.Context, curve raster.Curve, strength, rounding float64) (float64, error) {
 	const clean = 3
 	d := newDenoiser(r.mixing.Mixing, len(r.inverse), curve)
+	if r.refocused {
+		d.sharpness = make([]sharpness, denoiseLevels)
+	}
 	sigma, err := d.measure(ctx, r.shapes[0].Bounds(), func(area image.Rectangle, arena *raster.Arena) [][]raster.Plane {
 		return r.unmix(r.newReader(), area, arena)
 	})

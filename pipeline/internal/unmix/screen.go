@@ -5,6 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
 	"imgsep/imgio/raster"
 	"imgsep/internal/vec"
 	"imgsep/patches"
@@ -22,7 +25,7 @@ const (
 func (p *photos) screen(all []*observations, layers int) *estimate {
 	if layers == 0 || layers == 2 {
 		if model, result := p.fitOverlay(); model != nil {
-			found := newEstimate(judgeOverlay(model), model, under(all, model.Curve))
+			found := newEstimate(p.judgeOverlay(model), model, under(all, model.Curve))
 			found.Solvers = result.Report("instrumental-variable reweighting")
 			return found
 		}
@@ -34,9 +37,10 @@ func (p *photos) screen(all []*observations, layers int) *estimate {
 	encoded := under(all, raster.Linear)
 	exposures := each(encoded.scales[encoded.atMost(2)].Mean, vec.Sum)
 	dimmest, brightest := slices.Min(exposures), slices.Max(exposures)
-	switch p.secondShare = slices.Min(each(all, (*observations).secondAxisShare)); {
+	p.secondShare = slices.Min(each(all, (*observations).secondAxisShare))
+	switch p.secondShare = max(p.secondShare, encoded.veilShare()); {
 	case p.secondShare < nearlyAlike && brightest > exposureStep*dimmest:
-		return refusal("The inputs are one picture at different exposures, so every layer changed alike.", shootAnother)
+		return refusal("The inputs are one picture at different exposures, or under a haze with no detail, so no second layer shows.", shootAnother)
 	case p.secondShare < sameScene && brightest < 1.005*dimmest:
 		return refusal("The inputs show the same picture.", shootAnother)
 	case p.secondShare < sameScene:
@@ -83,6 +87,33 @@ func (o *observations) secondAxisShare() (most float64) {
 			second -= finer / 4
 		}
 		most = max(most, second/(total+1e-30))
+	}
+	return most
+}
+
+// veilShare is secondAxisShare for a layer that is too smooth to show in the detail: the share of the variance of the
+// patches' brightness in a shot that no curve predicts from the first shot. Each colour has its own curve, a quartic.
+func (o *observations) veilShare() (most float64) {
+	const powers = 5
+	scale := o.scales[o.atMost(2)]
+	curves := mat.NewDense(powers*o.colours, scale.Len(), nil)
+	for p, v := range scale.Mean[0] {
+		for k := range powers {
+			curves.Set(int(scale.Channel[p])*powers+k, p, math.Pow(float64(v), float64(k)))
+		}
+	}
+	estimator, err := leastSquares(curves, curves)
+	if err != nil {
+		return 0
+	}
+	for _, means := range scale.Mean[1:] {
+		values := convert[float64](means)
+		var weights, left mat.VecDense
+		shot := mat.NewVecDense(len(values), values)
+		weights.MulVec(estimator, shot)
+		left.MulVec(curves.T(), &weights)
+		left.SubVec(&left, shot)
+		most = max(most, mat.Dot(&left, &left)/float64(len(values))/(stat.PopVariance(values, nil)+1e-30))
 	}
 	return most
 }

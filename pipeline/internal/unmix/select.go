@@ -3,6 +3,7 @@ package unmix
 import (
 	"context"
 	"math"
+	"math/bits"
 	"slices"
 
 	"imgsep/ica"
@@ -58,6 +59,27 @@ func (o *observations) fitConstant(ctx context.Context, layers int) (*candidate,
 		best.cost = min(best.cost, varying.cost)
 	}
 	return best, nil
+}
+
+// processedScales returns how many of the finest scales a fit must leave out. Denoising, sharpening and JPEG treat faint detail otherwise than
+// strong, which is no mixing, and would pass for a weaker layer. Chance leaves least dependence at the finest scale, and they leave most there.
+func (p *photos) processedScales(ctx context.Context, c *candidate) int {
+	const reach, clearly, leastSide = 4, 1.25, 96 // in pixels, as a ratio, and of what is left
+	count := min(bits.Len(uint(min(reach/p.k, min(p.copies[0].Width, p.copies[0].Height)/leastSide))), len(c.scales)) - 1
+	if count <= 0 {
+		return 0
+	}
+	dependence := func(s int) float64 {
+		r, err := ica.Refine(ctx, c.groups[s:s+1], ica.Refinement{Mixing: c.Mixing, Terms: c.Terms, Noise: c.Noise[s : s+1]}, ica.RefineOptions{})
+		if err != nil {
+			return 1
+		}
+		return r.SourceDependence
+	}
+	if dependence(0) < clearly*max(dependence(count), chanceDependence) {
+		return 0
+	}
+	return count
 }
 
 // selectModel goes from a constant mixing under a usual curve to the variation and curve that the patches support.

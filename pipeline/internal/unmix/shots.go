@@ -45,6 +45,8 @@ type photos struct {
 	invalid []raster.Plane
 	// ignored, unless it is empty, marks further pixels of the copies as invalid.
 	ignored raster.Plane
+	// finest is the level of the first scale that is cut into patches.
+	finest int
 	// secondShare is the least secondAxisShare under any curve, which screen sets.
 	secondShare float64
 	arena       raster.Arena

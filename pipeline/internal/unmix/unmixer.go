@@ -29,12 +29,17 @@ type unmixer struct {
 	// gridStep times, or a single sample if the mixing is the same everywhere.
 	inverse [][][]float32
 	grid    image.Point
+	// leak, unless it is empty, is a thumbnail of the share of the first layer that the model alone leaves in the second.
+	leak raster.Plane
 }
+
+// gridOver returns the size of a grid that covers frame.
+func gridOver(frame image.Point) image.Point { return frame.Div(gridStep).Add(image.Pt(2, 2)) }
 
 func newUnmixer(model *Model, frame image.Point, colours int) (*unmixer, error) {
 	u := &unmixer{model: model, mixing: model.refinement(colours), mixtures: len(model.Mixing), layers: model.layers(), frame: frame, grid: image.Pt(1, 1)}
 	if model.Pane != nil || model.gains != nil || slices.ContainsFunc(placeTerms, func(b int) bool { return model.Variation[terms[b].name] != nil }) {
-		u.grid = frame.Div(gridStep).Add(image.Pt(2, 2))
+		u.grid = gridOver(frame)
 	}
 	u.inverse = make([][][]float32, colours)
 	for c := range colours {
@@ -110,6 +115,12 @@ func (u *unmixer) mixings(c, w, h, k int) []raster.Plane {
 	if u.model.gains != nil {
 		for e, gain := range u.relativeGains(basis) {
 			vec.Mul(entries[e], entries[e], gain)
+		}
+	}
+	if u.leak.Pix != nil {
+		shares := sampleAt(u.leak, basis)
+		for i := range u.mixtures {
+			vec.MulAdd(mixing.At(i, 0), shares, mixing.At(i, 1))
 		}
 	}
 	return each(entries, func(entry []float32) raster.Plane { return raster.Plane{W: w, H: h, Pix: entry} })
