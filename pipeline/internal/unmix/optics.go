@@ -34,7 +34,6 @@ func (m *Model) parameters(free freedom) (all []solve.Parameter) {
 	}
 	if pane := m.Pane; pane != nil {
 		add(&pane.Incidence, 30, leastIncidence, mostIncidence)
-		add(&pane.Steepest, 15, 65, mostIncidence)
 		add(&pane.Azimuth, 90, -720, 720)
 		add(&pane.View, 60, leastView, mostView)
 		for i := range pane.Angles {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAtBrewstersAngleAPolariserCutsAllOfTheReflection(t *testing.T) {
-	pane := Pane{Incidence: math.Atan(1.5) / degree, Azimuth: 30, View: 60, Steepest: 85, Angles: []float64{0, 90}, Gains: make([][3]float64, 2)}
+	pane := Pane{Incidence: math.Atan(1.5) / degree, Azimuth: 30, View: 60, Angles: []float64{0, 90}, Gains: make([][3]float64, 2)}
 	var mixing vec.Matrices
 	pane.mixings(&mixing, image.Pt(300, 200), gridBasis(1, 1, 2, 2, 1))
 	const surface = 25.0 / 169 // Rs of one, ((n² - 1) / (n² + 1))²
@@ -33,7 +33,7 @@ func throughPane(angles ...float64) (shots []light, scene light) {
 
 // reflecting is throughPane for any scene and reflection.
 func reflecting(photo string, reflection light, angles ...float64) (shots []light, scene light) {
-	pane := Pane{Incidence: 50, Azimuth: 200, View: 65, Steepest: 85, Angles: angles, Gains: make([][3]float64, len(angles))}
+	pane := Pane{Incidence: 50, Azimuth: 200, View: 65, Angles: angles, Gains: make([][3]float64, len(angles))}
 	var mixing vec.Matrices
 	pane.mixings(&mixing, wholeStill.Max, gridBasis(stillSide, stillSide, 2.0/stillSide, 2.0/stillSide, 1))
 	layers := []light{stillPhoto(photo, raster.SRGB).times(0.55), reflection}
@@ -121,7 +121,7 @@ func TestEachShotMayHaveItsOwnExposureAndToneMapping(t *testing.T) {
 
 func TestStoredOpticsAreChecked(t *testing.T) {
 	pane := func(view float64, shots int) *Pane {
-		return &Pane{Incidence: 50, View: view, Steepest: 70, Angles: make([]float64, shots), Gains: make([][3]float64, shots)}
+		return &Pane{Incidence: 50, View: view, Angles: make([]float64, shots), Gains: make([][3]float64, shots)}
 	}
 	for name, model := range map[string]Model{
 		"a pane for three":       {Pane: pane(60, 3)},

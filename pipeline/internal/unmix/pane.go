@@ -25,9 +25,6 @@ type Pane struct {
 	Azimuth float64 `json:"azimuth"`
 	// View is the lens's angle of view along the diagonal.
 	View float64 `json:"view"`
-	// Steepest is the most incidence that any ray is taken to have. Towards grazing the reflectance rises so fast
-	// that a small error in the geometry would blacken a corner, so the shots must show how far it does.
-	Steepest float64 `json:"steepest"`
 	// Angles holds each shot's θ: how far the polariser is from where it cuts the most in the middle of the frame.
 	Angles []float64 `json:"angles"`
 	// Gains holds each shot's log g: its exposure, and then a factor for each of the terms of colour.
@@ -50,7 +47,7 @@ func (p *Pane) check(inputs int) error {
 		return errors.New("the pane needs an angle and gains for each input")
 	}
 	extreme := func(gains [3]float64) bool { return !(floats.Norm(gains[:], math.Inf(1)) <= mostLogGain) }
-	if !(min(p.Incidence, p.Steepest) >= leastIncidence && max(p.Incidence, p.Steepest) <= mostIncidence && p.View >= leastView && p.View <= mostView) || slices.ContainsFunc(p.Gains, extreme) {
+	if !(p.Incidence >= leastIncidence && p.Incidence <= mostIncidence && p.View >= leastView && p.View <= mostView) || slices.ContainsFunc(p.Gains, extreme) {
 		return errors.New("the pane's incidence, view or gains are out of range")
 	}
 	return nil
@@ -82,7 +79,7 @@ func (p *Pane) reflectances(mean, cosine, sine []float32, frame image.Point, xs,
 	w, h := reach*float64(frame.X), reach*float64(frame.Y)
 	sinA, cosA := math.Sincos(p.Azimuth * degree)
 	sinI, cosI := math.Sincos(p.Incidence * degree)
-	grazing := math.Cos(p.Steepest * degree)
+	grazing := math.Cos(mostIncidence * degree) // a ray along the pane, or one that misses it, has no reflectance
 	for at := range xs {
 		// The ray is (u, v, 1), and the normal (sin I, 0, cos I).
 		x, y := w*float64(xs[at]), h*float64(ys[at])
@@ -109,12 +106,12 @@ func (p *Pane) meanMixing(frame image.Point) [][]float64 {
 // paneStarts returns panes that face all ways, with the polariser turned either way, that roughly give a constant mixing of scene and
 // reflection. What that leaves unexplained, outside, has the sign of sin 2θ in each shot.
 func paneStarts(mixing [][]float64, outside []float64) (starts []*Pane) {
-	const incidence, view, steepest, mean, swing, azimuths = 50, 60, 72, 0.1, 0.09, 6
+	const incidence, view, mean, swing, azimuths = 50, 60, 0.1, 0.09, 6
 	// The ratio of the layers falls with cos 2θ. No shot starts at an extreme, where the turn of the plane has no effect.
 	ratios := each(mixing, func(row []float64) float64 { return row[1] / (row[0] + row[1] + 1e-9) })
 	weakest, span := floats.Min(ratios), weightRange(ratios)+1e-9
 	for k := range 2 * azimuths {
-		pane := &Pane{Incidence: incidence, Azimuth: float64(k/2) * 360 / azimuths, View: view, Steepest: steepest}
+		pane := &Pane{Incidence: incidence, Azimuth: float64(k/2) * 360 / azimuths, View: view}
 		for i, ratio := range ratios {
 			cosine := 0.93 * (1 - 2*(ratio-weakest)/span)
 			pane.Angles = append(pane.Angles, math.Copysign(math.Acos(cosine)/2/degree, outside[i]*float64(1-k%2*2)))
