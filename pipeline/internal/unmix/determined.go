@@ -79,7 +79,7 @@ func (c *candidate) moments(model *Model, s int) (*moments, error) {
 }
 
 // presence returns the energy of layer j above its noise in patch p, and from 0 to 1 how clear that is.
-func (m *moments) presence(j, p int) (signal, clear float64) {
+func (m *moments) presence(j, p int) (signal, share float64) {
 	energy, noise := float64(m.covariance.At(j, j)[p]), float64(m.noise.At(j, j)[p])
 	signal = max(energy-3*noise, 0)
 	return signal, signal / (energy + 10*noise + 1e-30)
@@ -95,9 +95,9 @@ func (c *candidate) activeDependence(model *Model) float64 {
 			return 1
 		}
 		for p, cross := range m.covariance.At(0, 1) {
-			_, clear := m.presence(1, p)
-			sum += clear * float64(cross*cross) / (float64(m.covariance.At(0, 0)[p]+m.noise.At(0, 0)[p])*float64(m.covariance.At(1, 1)[p]) + 1e-30)
-			count += clear
+			_, share := m.presence(1, p)
+			sum += share * float64(cross*cross) / (float64(m.covariance.At(0, 0)[p]+m.noise.At(0, 0)[p])*float64(m.covariance.At(1, 1)[p]) + 1e-30)
+			count += share
 		}
 	}
 	return sum / (count + 1)
@@ -122,8 +122,8 @@ func (c *candidate) leakError(model *Model) (most float64) {
 		light = each(m.means, func(means []float32) float64 { return math.Sqrt(vec.Dot(means, means)) })
 		for j := 1; j < len(information); j++ {
 			for p, first := range m.covariance.At(0, 0) {
-				signal, clear := m.presence(j, p)
-				information[j] += clear * signal / (float64(first+m.noise.At(0, 0)[p]) + 1e-3*signal + 1e-30)
+				signal, share := m.presence(j, p)
+				information[j] += share * signal / (float64(first+m.noise.At(0, 0)[p]) + 1e-3*signal + 1e-30)
 			}
 		}
 	}

@@ -26,17 +26,13 @@ func TestFlawsOfRealShotsStayOutOfTheLayers(t *testing.T) {
 			return 1.6*l(c, x, y) - 0.15*(l(c, max(x-1, 0), y)+l(c, x+1, y)+l(c, x, max(y-1, 0))+l(c, x, y+1))
 		}
 	}
-	polarising := light(func(_, x, y int) float64 { return 0.95 + 0.04*math.Sin(float64(x)/14)*math.Sin(float64(y)/17) })
-	glow := stillPhoto("sunset", raster.SRGB).times(0.3)
 	for name, c := range map[string]struct {
 		strong, weak, truth light
-		layer               int
 		noise, psnr         float64
 	}{
-		"a veil on a busy scene":   {sand.times(0.9).plus(veil), sand.plus(veil.times(0.25)), sand, 0, 0, 35},
-		"a clipped blue sky":       {dog.plus(sky), dog.plus(sky.times(0.25)), dog, 0, 0, 27},
-		"one shot sharpened":       {dog.plus(city), sharpened(dog.plus(city.times(0.3))), dog, 0, 0.004, 33},
-		"a partly polarised scene": {city.scaled(polarising).plus(glow), city.plus(glow.times(0.2)), glow, 1, 0, 42},
+		"a veil on a busy scene": {sand.times(0.9).plus(veil), sand.plus(veil.times(0.25)), sand, 0, 35},
+		"a clipped blue sky":     {dog.plus(sky), dog.plus(sky.times(0.25)), dog, 0, 27},
+		"one shot sharpened":     {dog.plus(city), sharpened(dog.plus(city.times(0.3))), dog, 0.004, 33},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -45,7 +41,7 @@ func TestFlawsOfRealShotsStayOutOfTheLayers(t *testing.T) {
 				t.Fatalf("%+v", result.Finding)
 			}
 			inner := image.Rect(2, 2, stillSide-2, stillSide-2)
-			if got := testcam.PSNR(result.layers[c.layer].Crop(inner), stillCamera{raster.SRGB, 0}.shoot(c.truth)[0].Crop(inner)); got < c.psnr {
+			if got := testcam.PSNR(result.layers[0].Crop(inner), stillCamera{raster.SRGB, 0}.shoot(c.truth)[0].Crop(inner)); got < c.psnr {
 				t.Errorf("%.1f dB, want %.0f; %+v", got, c.psnr, result.Finding)
 			}
 		})
@@ -66,5 +62,19 @@ func TestALineAlongTheFrameIsNoDetail(t *testing.T) {
 	all, err := unmoved(stillCamera{raster.SRGB, 0}.shoot(framed, framed)).observe(t.Context(), prior{})
 	if err != nil || all[0].detail(0, 0, 1) != 0 {
 		t.Errorf("the patches hold the line, or %v", err)
+	}
+}
+
+func TestAPartlyPolarisedSceneLeavesLessOfAGhost(t *testing.T) {
+	scene, glow := stillPhoto("city", raster.SRGB).times(0.4), stillPhoto("sunset", raster.SRGB).times(0.3)
+	polarising := light(func(_, x, y int) float64 { return 0.9 + 0.09*math.Sin(float64(x)/14)*math.Sin(float64(y)/17) })
+	camera := stillCamera{raster.SRGB, 0}
+	shots := camera.shoot(scene.scaled(polarising).plus(glow), scene.plus(glow.times(0.2)))
+	psnr := func(strength float64) float64 {
+		result := separateStills(t, method.Request{Denoise: strength, Mixing: [][]float64{{0.9, 1}, {1, 0.2}}}, shots...)
+		return testcam.PSNR(result.layers[1], camera.shoot(glow)[0])
+	}
+	if linear, cleaned := psnr(0), psnr(1); cleaned < linear+2 {
+		t.Errorf("the reflection has %.1f dB, and %.1f with its ghosts", cleaned, linear)
 	}
 }

@@ -13,6 +13,9 @@ import (
 //
 //	β = Σ (C₁₂ / C₂₂) / (Σ (C₁₁ / C₂₂) + 1/τ²)
 
+// ghostDependence is the dependence that a model must leave for a local leak to be more than chance.
+const ghostDependence = 1.5 * chanceDependence
+
 // leakSums holds the two sums above, over a window around each place.
 type leakSums struct{ seen, information raster.Plane }
 

@@ -24,6 +24,8 @@ type PhotoModel struct {
 	Covered method.Area `json:"covered"`
 	// Noise is the standard deviation of the inputs' noise, as a share of white.
 	Noise float64 `json:"noise"`
+	// Ghosts says that the layers were left so dependent that the scene's leak is also measured around each place.
+	Ghosts bool `json:"ghosts,omitempty"`
 	// Signed lists, counted from 1, the layers that go below zero. Unless they are
 	// floats, they are written as one half plus half their light.
 	Signed []int `json:"signed,omitempty"`
@@ -57,6 +59,7 @@ func FitPhotos(ctx context.Context, request method.Request, earlier *PhotoModel)
 		covered = covered.Intersect(m.Covered)
 	}
 	model := &PhotoModel{Model: *found.model, Motion: p.motions, Covered: method.AreaOf(covered)}
+	model.Ghosts = earlier == nil && model.Dependence > ghostDependence || earlier != nil && earlier.Ghosts
 	fit.Mixing, fit.Covered = model.Mixing, []image.Rectangle{covered}
 	return &fit, model, p.render(ctx, request, model, &fit)
 }
@@ -117,7 +120,7 @@ func (p *photos) render(ctx context.Context, request method.Request, model *Phot
 	}
 	shape, tone := p.images[0].Shape().With(p.colours(), request.Depth), model.Curve.Tone()
 	shape.Bands = false
-	if u.layers == 2 && request.Denoise > 0 && !model.Flash && !model.Blend && len(p.images) <= fewShots {
+	if model.Ghosts && u.layers == 2 && request.Denoise > 0 && !model.Flash && !model.Blend && len(p.images) <= fewShots {
 		p.removeGhosts(u, tone)
 	}
 	read := newImputer(p, u, &model.Model, tone).read
