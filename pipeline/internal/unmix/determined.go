@@ -88,6 +88,9 @@ func (m *moments) presence(j, p int) (signal, share float64) {
 // activeDependence is the dependence of the first two layers in the patches that show the second, above the finest scale. One that fills
 // little of the frame leaves little dependence overall, however badly it was taken out.
 func (c *candidate) activeDependence(model *Model) float64 {
+	if model.layers() < 2 {
+		return 0
+	}
 	var sum, count float64
 	for s := c.firstCoarse(); s <= c.atMost(c.firstCoarse()+1); s++ {
 		m, err := c.moments(model, s)
