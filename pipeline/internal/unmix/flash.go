@@ -59,6 +59,10 @@ func (p *photos) seenFlash(model *Model, dependence float64) (flashPair, bool) {
 		return flashPair{}, false
 	}
 	pair := p.flashPair(model.strongest(added))
+	// A tone mapping can follow the flash's fall-off, and its weights then do not say which shot was lit.
+	if other := p.flashPair(1 - pair.lit); model.ToneMapping != nil && p.darkenedShare(other) < mostDarkened {
+		return other, true
+	}
 	return pair, model.Mixing[1-pair.lit][added] > leastAmbient && p.darkenedShare(pair) < mostDarkened
 }
 
