@@ -32,6 +32,18 @@ func Size(n int) int {
 	return best
 }
 
+// Cost returns the work of transforming an image whose sides come from Size, in samples of one whose sides are powers of two.
+func Cost(w, h int) float64 {
+	const oddStage = 1.12
+	cost := float64(w * h)
+	for _, side := range [2]int{w, h} {
+		if side&(side-1) != 0 {
+			cost *= oddStage
+		}
+	}
+	return cost
+}
+
 // Plan transforms images of one size. It holds scratch memory, so each goroutine needs its own.
 type Plan struct {
 	W, H         int

@@ -106,3 +106,21 @@ func BenchmarkRoundTrip(b *testing.B) {
 		})
 	}
 }
+
+func TestParsevalWeighsBinsAsPixels(t *testing.T) {
+	plan := NewPlan(48, 80)
+	pixels, s, power := make([]float32, plan.W*plan.H), plan.NewSpectrum(), make([]float32, plan.Bins())
+	var got, want float64
+	for i := range pixels {
+		pixels[i] = float32(i * i % 17)
+		want += float64(pixels[i] * pixels[i])
+	}
+	plan.Forward(s, pixels)
+	s.Power(power)
+	for i, weight := range plan.Parseval() {
+		got += float64(weight * power[i])
+	}
+	if math.Abs(got/want-1) > 1e-5 {
+		t.Errorf("the bins hold %v, and the pixels %v", got, want)
+	}
+}

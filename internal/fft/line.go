@@ -3,6 +3,7 @@ package fft
 import (
 	"math"
 	"math/bits"
+	"math/cmplx"
 	"sync"
 
 	"github.com/tphakala/simd/f32"
@@ -41,7 +42,8 @@ type line struct {
 	order  []int // the sample that each place of a strip starts with
 	pair   strip // twiddles of a first radix-2 stage, where k is odd
 	stages [][3]strip
-	joins  []strip // twiddles of each part but the first
+	joins  []strip     // twiddles of each part but the first
+	roots  []complex64 // of unity, of order odd
 }
 
 var lines = struct {
@@ -70,6 +72,9 @@ func newLine(n int) *line {
 	}
 	for ; span < m; span *= 4 {
 		l.stages = append(l.stages, [3]strip{twiddles(span, 2, 4*span), twiddles(span, 1, 4*span), twiddles(span, 3, 4*span)})
+	}
+	for part := range l.odd {
+		l.roots = append(l.roots, complex64(cmplx.Rect(1, 2*math.Pi*float64(part)/float64(l.odd))))
 	}
 	for part := 1; part < l.odd; part++ {
 		l.joins = append(l.joins, twiddles(m, part, n))
@@ -106,41 +111,40 @@ func (l *line) transform(dst, src strip, stride int, spare strip) {
 	}
 }
 
-// join is a butterfly of odd radix. Parts j and odd-j enter as their sum and difference,
-// which halves the products.
+// join is the last stage, a butterfly of radix 3 or 5 on the parts xⱼ. For θ = 2π/odd and j up to odd/2:
+//
+//	X₀ = x₀ + Σ (xⱼ + x₋ⱼ),  X±ₖ = x₀ + Σ cos(jkθ) (xⱼ + x₋ⱼ) ∓ i Σ sin(jkθ) (xⱼ - x₋ⱼ)
 func (l *line) join(s, spare strip) {
-	m := l.n / l.odd
+	m, half := l.n/l.odd, l.odd/2
 	for j, t := range l.joins {
 		part := s.part((j+1)*m, m)
 		f32.MulComplex(part.re, part.im, part.re, part.im, t.re, t.im)
 	}
-	for j := 1; 2*j < l.odd; j++ {
-		a, b := s.part(j*m, m), s.part((l.odd-j)*m, m)
-		sum, difference := spare.part(2*j*m, m), spare.part((2*j+1)*m, m)
-		f32.AddSub(sum.re, difference.re, a.re, b.re)
-		f32.AddSub(sum.im, difference.im, a.im, b.im)
-	}
-	first, cosines, sines := s.part(0, m), spare.part(0, m), spare.part(m, m)
-	for k := 1; 2*k < l.odd; k++ {
-		copy(cosines.re, first.re)
-		copy(cosines.im, first.im)
-		clear(sines.re)
-		clear(sines.im)
-		for j := 1; 2*j < l.odd; j++ {
-			sin, cos := math.Sincos(2 * math.Pi * float64(j*k) / float64(l.odd))
-			cosines.addScaled(float32(cos), spare.part(2*j*m, m))
-			sines.addScaled(float32(sin), spare.part((2*j+1)*m, m))
-		}
-		a, b := s.part(k*m, m), s.part((l.odd-k)*m, m)
+	l.sums(s.re, spare.re, m*lanes)
+	l.sums(s.im, spare.im, m*lanes)
+	for k := 1; k <= half; k++ {
+		a, b, cosines, sines := s.part(k*m, m), s.part((l.odd-k)*m, m), spare.part(2*k*m, m), spare.part((2*k+1)*m, m)
 		f32.AddSub(a.re, b.re, cosines.re, sines.im)
 		f32.AddSub(b.im, a.im, cosines.im, sines.re)
 	}
-	for j := 1; 2*j < l.odd; j++ {
-		first.addScaled(1, spare.part(2*j*m, m))
-	}
 }
 
-func (s strip) addScaled(scale float32, t strip) {
-	f32.AddScaled(s.re, scale, t.re)
-	f32.AddScaled(s.im, scale, t.im)
+// sums does join's work on the real or the imaginary parts x, each n long. It leaves X₀ in x, and the two sums of Xₖ in parts 2k and 2k+1 of dst.
+func (l *line) sums(x, dst []float32, n int) {
+	first, difference := x[:n], dst[:n]
+	for j := 1; 2*j < l.odd; j++ {
+		a, b := x[j*n:][:n], x[(l.odd-j)*n:][:n]
+		f32.Sub(difference, a, b)
+		for k := 1; 2*k < l.odd; k++ {
+			root, cosines, sines := l.roots[j*k], dst[2*k*n:][:n], dst[(2*k+1)*n:][:n]
+			if j == 1 {
+				f32.PairSumScaleAdd(cosines, first, a, b, real(root))
+				f32.Scale(sines, difference, imag(root))
+			} else {
+				f32.PairSumScaleAdd(cosines, cosines, a, b, real(root))
+				f32.AddScaled(sines, imag(root), difference)
+			}
+		}
+		f32.PairSumScaleAdd(first, first, a, b, 1) // only the first j reads x₀
+	}
 }

@@ -39,6 +39,17 @@ func (p *Plan) Separable(across, down func(frequency float64) float64) (x, y []f
 	return x, y
 }
 
+// Parseval returns the weight of each bin, with which a sum over two spectra's products is that over their images'.
+func (p *Plan) Parseval() []float32 {
+	_, weights := p.Separable(func(float64) float64 { return 0 }, func(frequency float64) float64 {
+		if frequency == 0 || frequency == 0.5 {
+			return 1 / float64(p.W*p.H)
+		}
+		return 2 / float64(p.W*p.H) // the bin stands for its mirror image too
+	})
+	return weights
+}
+
 // Mul sets s = a * b, which convolves the images. s may be a or b.
 func (s Spectrum) Mul(a, b Spectrum) { f32.MulComplex(s.Re, s.Im, a.Re, a.Im, b.Re, b.Im) }
 
