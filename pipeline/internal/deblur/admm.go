@@ -48,6 +48,8 @@ func (t term) residual(dst, predicted, spare []float32, y int) {
 const (
 	mu             = 0.3 // the penalty parameter of u₁
 	overRelaxation = 1.6 // of u₂
+	// completionPeriod is how many iterations share the completed data of a dataSplit.
+	completionPeriod = 3
 )
 
 // solve returns the sharp image x of the observations yᵢ under the blurs Aᵢ. It follows Almeida and Figueiredo,
@@ -66,7 +68,7 @@ func (g grid) solve(ctx context.Context, terms []term, p prior) raster.Plane {
 	}
 	defer g.arena.Scope()()
 	work, spectrum, rhs, part, inverse, data := g.plane(), g.spectrum(), g.spectrum(), g.spectrum(), g.bins(), g.spectrum()
-	d1, d2, d3 := make([]raster.Plane, len(terms)), [2]raster.Plane{g.zeros(), g.zeros()}, g.zeros()
+	splits, d2, d3 := make([]dataSplit, len(terms)), [2]raster.Plane{g.zeros(), g.zeros()}, g.zeros()
 	weight, tikhonov := p.lambda/mu, p.tikhonov/mu
 	invert := func(weight, positivity float32) {
 		g.power(inverse, terms)
@@ -85,10 +87,9 @@ func (g grid) solve(ctx context.Context, terms []term, p prior) raster.Plane {
 		g.Inverse(x.Pix, spectrum)
 	}
 	for i, t := range terms {
-		d1[i] = g.zeros()
-		g.Forward(part, t.data.Pix)
-		accumulate(data, i, t.weight, part)
-		part.MulConj(part, t.otf)
+		splits[i] = g.newDataSplit(t)
+		accumulate(data, i, t.weight, splits[i].completed)
+		part.MulConj(splits[i].completed, t.otf)
 		accumulate(rhs, i, t.weight, part)
 	}
 	invert(p.start*weight, 0)
@@ -96,16 +97,14 @@ func (g grid) solve(ctx context.Context, terms []term, p prior) raster.Plane {
 
 	invert(weight, p.positivity)
 	for i, step := 0, float32(1); i < p.iterations && ctx.Err() == nil; i, step = i+1, overRelaxation {
-		for i, t := range terms {
+		for n, t := range terms {
 			if len(terms) == 1 {
 				part = rhs
 			}
-			part.Mul(spectrum, t.otf)
-			g.Inverse(work.Pix, part)
-			g.proxData(work, d1[i], t, p)
-			g.Forward(part, work.Pix)
-			if part.MulConj(part, t.otf); len(terms) > 1 {
-				accumulate(rhs, i, t.weight, part)
+			// A shot that did not see all of the scene has wide holes, which must follow the others from the start.
+			splits[n].update(part, spectrum, p.huber, i%completionPeriod == 1 || t.covered.Pix != nil)
+			if len(terms) > 1 {
+				accumulate(rhs, n, t.weight, part)
 			}
 		}
 		if ctx.Err() != nil {
@@ -146,20 +145,6 @@ func (g grid) power(dst []float32, terms []term) {
 	for _, t := range terms {
 		t.otf.Power(one)
 		vec.AddScaled(dst, t.weight, one)
-	}
-}
-
-// proxData turns Ax into u₁+d₁, and updates the multiplier.
-func (g grid) proxData(reblurred, multiplier raster.Plane, t term, p prior) {
-	defer g.arena.Scope()()
-	spare, bound := g.row(), p.huber/mu/float32(math.Sqrt(float64(t.weight)))
-	for y := range t.size.Y {
-		row, d := reblurred.Row(y), multiplier.Row(y)
-		vec.Sub(row, row, d)
-		t.residual(d, row, spare, y)
-		vec.Scale(d, d, 1/(1+mu))
-		vec.Clamp(d, d, -bound, bound)
-		vec.AddScaled(row, 2, d)
 	}
 }
 

@@ -89,7 +89,7 @@ func (s *survey) find(ctx context.Context, q query, progress *meter) findings {
 		if f.lookPastLamps(); f.sharp && (s.trail.Pix == nil || s.shakeEvidence(s.trail) <= 0) {
 			return f.findings
 		}
-		f.searchWidely(ctx, progress)
+		doubt = !f.searchWidely(ctx, progress)
 	}
 	if ctx.Err() == nil && f.mayVary(doubt) {
 		f.considerMotion(ctx, s.searchMotion(ctx, f.flows))
@@ -110,7 +110,7 @@ func (s *survey) find(ctx context.Context, q query, progress *meter) findings {
 }
 
 func (s *survey) newFinder(q query) *finder {
-	f := &finder{survey: s, query: q, flows: s.flows(q.length)}
+	f := &finder{survey: s, query: q, flows: s.fitFlows(q.length)}
 	f.streaks = len(f.flows) > 0 && f.flows[0].gain > streaked
 	switch f.needed = 1; {
 	case q.length > 0:
@@ -133,18 +133,22 @@ func (f *finder) flowLength() float64 {
 func (f *finder) lookPastLamps() {
 	f.lit = slices.Concat(f.spectraFor(f.flowLength()))
 	if f.hideLamps() {
-		f.flows = distinct(append(f.flows, f.survey.flows(f.length)...))
+		f.flows = distinct(append(f.flows, f.fitFlows(f.length)...))
 	}
 	f.sharp = f.length == 0 && !f.streaks && f.best.kernel.Pix == nil && f.sharpness() > steep
 }
 
-// searchWidely tries the kernel of the beam search.
-func (f *finder) searchWidely(ctx context.Context, progress *meter) {
+// searchWidely tries the kernel of the beam search. It reports whether that confirms the best so far:
+// both searches found it, it has enough evidence, and no straight streak suits the spectra better.
+func (f *finder) searchWidely(ctx context.Context, progress *meter) (confirmed bool) {
 	var streak raster.Plane
 	if f.streaks {
 		streak = path{f.flows[0].shift}.trace(1).positive()
 	}
-	f.consider(ctx, f.search(ctx, f.length, streak, progress))
+	first, found := f.best.kernel, f.search(ctx, f.length, streak, progress)
+	f.consider(ctx, found)
+	return first.Pix != nil && similarity(centred(first), centred(found.kernel)) > alike && f.enough(f.best.evidence) &&
+		len(f.flows) > 0 && f.spectralGain(f.best.kernel) > max(f.flows[0].gain, streaked)
 }
 
 // mayVary tells whether a camera's paths are worth a search. A kernel that straight streaks outdo in the spectra holds only in a part of the frame.

@@ -16,7 +16,7 @@ import (
 // lights is a copy of the photo, cell times smaller, in which its lamps and trails are found.
 type lights struct {
 	cell int
-	// peak is each pixel's brightest channel, and background its morphological opening, which has no thin bright lines.
+	// peak is each pixel's brightest channel, and background is that without trails.
 	peak, background raster.Plane
 	clips            bool
 }
@@ -32,17 +32,23 @@ const (
 )
 
 func newLights(img *raster.Image, cell int) lights {
-	l := lights{cell: cell, clips: camera.Clips(img)}
-	planes := img.Reduce(l.cell, nil)
-	l.peak = planes[0]
+	peak := brightestChannel(img, cell)
+	return lights{cell, peak, withoutTrails(peak), camera.Clips(img)}
+}
+
+// brightestChannel returns that of each pixel of img, reduced by cell.
+func brightestChannel(img *raster.Image, cell int) raster.Plane {
+	planes := img.Reduce(cell, nil)
 	for _, p := range planes[1:] {
 		for i, v := range p.Pix {
-			l.peak.Pix[i] = max(l.peak.Pix[i], v)
+			planes[0].Pix[i] = max(planes[0].Pix[i], v)
 		}
 	}
-	l.background = dilate(erode(l.peak, trailWidth), trailWidth)
-	return l
+	return planes[0]
 }
+
+// withoutTrails returns the morphological opening of p, which has no thin bright lines.
+func withoutTrails(p raster.Plane) raster.Plane { return dilate(erode(p, trailWidth), trailWidth) }
 
 // dilate returns the largest value of p in a square of odd side around each pixel, and erode the smallest.
 func dilate(p raster.Plane, side int) raster.Plane {

@@ -75,7 +75,7 @@ func TestAMovingSubjectIsRestoredAndItsBackgroundKept(t *testing.T) {
 func TestTheSpectraGiveTheLengthAndDirectionOfAStreak(t *testing.T) {
 	for _, end := range []complex128{4, 3 + 6i, -12 + 5i} {
 		img := expose(leaves(3, 360, 360, 1)[0], func(t float64) raster.Homography { return raster.Translation(t*real(end), t*imag(end)) }).blurred
-		f := newSurvey(img, img.Bounds()).flows(0)[0]
+		f := newSurvey(img, img.Bounds()).fitFlows(0)[0]
 		if min(cmplx.Abs(f.shift-end), cmplx.Abs(f.shift+end)) > 0.15*cmplx.Abs(end) || f.gain < streaked {
 			t.Errorf("a streak to %v gave %+v", end, f)
 		}
@@ -146,7 +146,7 @@ func TestLinesOfPrintAreNoStreaks(t *testing.T) {
 func TestTheSpectraShowAStreakThatCurvesLikeAC(t *testing.T) {
 	const end = 14i
 	img := shoot(leaves(8, 400, 400, 1), path{end, 0.35i * end}.trace(1).positive(), raster.Linear, 0.004).blurred
-	if f := newSurvey(img, img.Bounds()).flows(0)[0]; math.Abs(math.Abs(imag(f.shift))-imag(end)) > 3 || f.gain < 2*streaked {
+	if f := newSurvey(img, img.Bounds()).fitFlows(0)[0]; math.Abs(math.Abs(imag(f.shift))-imag(end)) > 3 || f.gain < 2*streaked {
 		t.Errorf("%+v", f)
 	}
 }

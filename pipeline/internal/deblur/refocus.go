@@ -56,6 +56,6 @@ func (s *survey) shaken(d decision) bool {
 	if d.field != nil || d.kernel.Pix != nil && d.evidence.Shake/margins.Shake > d.evidence.Defocus/margins.Defocus {
 		return true
 	}
-	flows := s.flows(0)
+	flows := s.fitFlows(0)
 	return len(flows) > 0 && flows[0].gain > streaked
 }

@@ -77,6 +77,24 @@ func (s *site) kernel(m motion, c path) raster.Plane {
 	return k
 }
 
+// gram returns the products uᵀ(a∗v) of all pairs of columns, for an autocorrelation a. By Parseval's theorem they take no inverse transform.
+func (g grid) gram(columns []raster.Plane, a raster.Plane) *mat.Dense {
+	defer g.arena.Scope()()
+	weights, weighted, spectra := g.transfer(a).Re, g.spectrum(), make([]fft.Spectrum, len(columns))
+	vec.Mul(weights, weights, g.Parseval())
+	products := mat.NewDense(len(columns), len(columns), nil)
+	for i, column := range columns {
+		spectra[i] = g.transfer(column)
+		weighted.Filter(spectra[i], weights)
+		for j, other := range spectra[:i+1] {
+			product := vec.Dot(weighted.Re, other.Re) + vec.Dot(weighted.Im, other.Im)
+			products.Set(i, j, product)
+			products.Set(j, i, product)
+		}
+	}
+	return products
+}
+
 // equations updates the site under a path c of m, and returns the equations of c. They are those of its kernel k, seen
 // through the derivatives J of k. The kernel's gain and the lens are eliminated by their Schur complement, and the lens takes its step.
 //
@@ -98,17 +116,10 @@ func (s *site) equations(m motion, c path) pathEquations {
 
 	// Neighbouring pixels share the model's errors, so they count for less than they seem to.
 	weight, n := 0.2/s.noise, len(columns)
-	information, weighted := f.transfer(e.auto).Re, raster.NewPlane(k.W, k.H)
-	h, g := mat.NewDense(n, n, nil), mat.NewVecDense(n, nil)
+	h, g := f.gram(columns, e.auto), mat.NewVecDense(n, nil)
+	h.Scale(weight, h)
 	for i, column := range columns {
-		release, spectrum := s.arena.Scope(), f.transfer(column)
-		spectrum.Filter(spectrum, information)
-		f.lags(weighted, spectrum)
-		for j, other := range columns {
-			h.Set(i, j, weight*vec.Dot(weighted.Pix, other.Pix))
-		}
 		g.SetVec(i, weight*vec.Dot(column.Pix, e.cross.Pix)-h.At(i, pathSize))
-		release()
 	}
 	h.Set(pathSize, pathSize, h.At(pathSize, pathSize)+1)
 	for i, sigma := range lensSigmas {

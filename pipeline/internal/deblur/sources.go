@@ -69,20 +69,20 @@ func (s *survey) newSourceFit(length int) sourceFit {
 // newSourceWindow returns that of img, reduced by cell.
 func newSourceWindow(g grid, img *raster.Image, cell int) *sourceWindow {
 	const noiseFloor = 0.007 // keeps the noise of the shadows from counting as sources
-	light, peak := raster.Mean(img.Reduce(cell, camera.Curves(img)[0].Tone()), nil), newLights(img, cell).peak
+	light := raster.Mean(img.Reduce(cell, camera.Curves(img)[0].Tone()), nil)
 	vec.Clamp(light.Pix, light.Pix, 0, math.MaxFloat32)
 	vec.AddScalar(light.Pix, light.Pix, noiseFloor)
 	w := &sourceWindow{grid: g, background: g.plane(), start: g.plane(), sources: g.plane(), ahead: g.plane()}
 	w.observation = &observation{data: g.plane(), size: image.Pt(light.W, light.H)}
 	light.Read(w.data, image.Point{})
-	dilate(erode(light, trailWidth), trailWidth).Blur(2, nil).Read(w.background, image.Point{})
+	withoutTrails(light).Blur(2, nil).Read(w.background, image.Point{})
 	for i, y := range w.data.Pix {
 		b := min(w.background.Pix[i], y)
 		w.background.Pix[i], w.start.Pix[i] = b+ambient, y-b+sourceScale/2
 	}
 	if camera.Clips(img) {
 		channel := g.plane()
-		peak.Read(channel, image.Point{})
+		brightestChannel(img, cell).Read(channel, image.Point{})
 		w.markSaturated(g, channel, streakClip)
 	}
 	if w.unsaturated.Pix != nil {
@@ -92,8 +92,8 @@ func newSourceWindow(g grid, img *raster.Image, cell int) *sourceWindow {
 	return w
 }
 
-// step is number n of Richardson-Lucy under otf. It sets correlation to the spectrum of the gradient by the kernel, and returns the light that weighs on that.
-func (w *sourceWindow) step(n int, otf, correlation fft.Spectrum) (weight float64) {
+// step is number n of Richardson-Lucy under otf. If gradient is not empty, it sets that to the one by the kernel, and returns the light that weighs on it.
+func (w *sourceWindow) step(n int, otf fft.Spectrum, gradient raster.Plane) (weight float64) {
 	defer w.arena.Scope()()
 	if n == 0 {
 		copy(w.sources.Pix, w.start.Pix)
@@ -102,12 +102,15 @@ func (w *sourceWindow) step(n int, otf, correlation fft.Spectrum) (weight float6
 	work, prior, sources, spectrum := w.plane(), w.plane(), w.spectrum(), w.spectrum()
 	w.Forward(sources, w.ahead.Pix)
 	w.predict(work, sources, otf)
-	for y := range w.size.Y {
+	for y := 0; y < w.size.Y && gradient.Pix != nil; y++ {
 		weight += vec.Sum(work.Row(y)[:w.size.X]) - vec.Sum(w.background.Row(y)[:w.size.X])
 	}
 	w.relativeResidual(work, w.term)
 	w.Forward(spectrum, work.Pix)
-	correlation.MulConj(spectrum, sources)
+	if gradient.Pix != nil {
+		sources.MulConj(spectrum, sources)
+		w.lags(gradient, sources)
+	}
 	spectrum.MulConj(spectrum, otf)
 	w.Inverse(work.Pix, spectrum)
 	vec.AddScalar(work.Pix, work.Pix, 1)
@@ -138,7 +141,7 @@ func (w *sourceWindow) cost(k raster.Plane) (total float64) {
 	defer w.arena.Scope()()
 	otf, spectrum, predicted, share := w.transfer(k), w.spectrum(), w.plane(), w.plane()
 	for n := range iterations {
-		w.step(n, otf, spectrum)
+		w.step(n, otf, raster.Plane{})
 	}
 	w.Forward(spectrum, w.sources.Pix)
 	w.predict(predicted, spectrum, otf)
@@ -173,20 +176,15 @@ func (f sourceFit) refine(ctx context.Context, start raster.Plane) raster.Plane 
 	vec.AddScaled(k.Pix, haze/(1-haze), wide.Pix)
 	scaleToOne(k)
 	gradients := raster.NewPlanes(len(f.windows), k.W, k.H)
-	for n := 0; n < iterations && ctx.Err() == nil; n++ {
-		learns := n >= settling && n%2 == 0
+	for n, taken := settling, 0; n < iterations && ctx.Err() == nil; n, taken = n+2, n+1 {
 		weights := each(f.windows, func(i int, w *sourceWindow) float64 {
 			defer w.arena.Scope()()
-			correlation := w.spectrum()
-			weight := w.step(n, w.transfer(k), correlation)
-			if learns {
-				w.lags(gradients[i], correlation)
+			otf := w.transfer(k)
+			for m := taken; m < n; m++ {
+				w.step(m, otf, raster.Plane{})
 			}
-			return weight
+			return w.step(n, otf, gradients[i])
 		})
-		if !learns {
-			continue
-		}
 		factor, total := raster.Mean(gradients, nil).Pix, tiny
 		for _, weight := range weights {
 			total += weight / float64(len(weights))

@@ -151,9 +151,9 @@ func (f flow) climb(tables []*streakTable) flow {
 	return f
 }
 
-// flows returns the likeliest flow at each octave that has room for a few windows, the likeliest first.
+// fitFlows returns the likeliest flow at each octave that has room for a few windows, the likeliest first.
 // A length that is not zero leaves out those that are far from it.
-func (s *survey) flows(length int) (flows []flow) {
+func (s *survey) fitFlows(length int) (flows []flow) {
 	const steepestRise = 2.15
 	frame := s.levels.size(0)
 	for level := 0; level == 0 || level <= s.levels.coarsest(spectrumSide*3/2); level += 2 {

@@ -49,10 +49,10 @@ func (t tiling) piece(i, first, end, size int) (from, to, lo, hi int) {
 
 // cheapest returns the tiling with the least work. It counts whole pairs of tiles, so that two cores stay busy.
 func (r restoration) cheapest() (across, down tiling) {
-	box, least := support(r.kernel).Union(image.Rectangle{middle(r.kernel), middle(r.kernel).Add(image.Pt(1, 1))}), math.MaxInt
+	box, least := support(r.kernel).Union(image.Rectangle{middle(r.kernel), middle(r.kernel).Add(image.Pt(1, 1))}), math.Inf(1)
 	for _, a := range tilings(r.picture.Dx(), box.Dx()) {
 		for _, d := range tilings(r.picture.Dy(), box.Dy()) {
-			if cost := (a.tiles*d.tiles + 1) / 2 * a.grid * d.grid; cost < least {
+			if cost := float64((a.tiles*d.tiles+1)/2) * fft.Cost(a.grid, d.grid); cost < least {
 				across, down, least = a, d, cost
 			}
 		}
