@@ -145,9 +145,11 @@ type burst struct {
 	aloneCost raster.Plane
 	mixing    float64 // the evidence for layers that only change in weight
 	compared  bool    // second layers have been tried
+	netted    bool    // an obstruction was found, but too dense to see round
 
 	best      *explanation // so far
 	transient transient    // what stands in for a reflection that has no single motion
+	unmatched picture      // the first shot's reflection then, if there is a plain one
 
 	gainFit, shadingFit solve.Result
 }

@@ -189,6 +189,14 @@ func TestFenceIsRemovedAndBecomesTheAlpha(t *testing.T) {
 	}
 }
 
+func TestDenseNettingIsDoubtedAndNotPaintedOver(t *testing.T) {
+	long(t)
+	scene := photo("astronaut", size, 0.7).moving(0.015, 0)
+	if got := expectGain(t, behind(netting(size).moving(0.03, 2), 0.05, 5, scene), scene, inner, 1); got.Verdict != method.Doubtful {
+		t.Errorf("%s: %s", got.Verdict, got.Reason)
+	}
+}
+
 func TestWhatNoShotShowsIsFilledAndNoted(t *testing.T) {
 	scene, _ := window(size)
 	got := expectGain(t, behind(fence(size).moving(0.035, 2), 0.6, 3, scene), scene, inner, 6)
@@ -258,6 +266,32 @@ func TestSharpSceneComesFirstUnderABroadReflection(t *testing.T) {
 		sky.planes[c] = p.Blur(1.5, nil)
 	}
 	expectGain(t, series(4, scene, sky), scene, inner, 4)
+}
+
+func TestBrightSceneComesFirstUnderAReflectionWithMoreEdges(t *testing.T) {
+	long(t)
+	scene := photo("sunset", size, 0.7).moving(0.015, 0)
+	expectGain(t, series(4, scene, photo("city", size, 0.15).moving(0.045, 2)), scene, inner, 4)
+}
+
+func TestReflectionThatEachShotHasAnotherOf(t *testing.T) {
+	long(t)
+	scene := photo("astronaut", size, 0.7).moving(0.015, 0)
+	var shots []*raster.Image
+	for shot, name := range []string{"city", "flowers", "nyc", "sumac", "sunset"} {
+		shots = append(shots, shoot(shot, 1, scene, photo(name, size, 0.08)))
+	}
+	if got := expectGain(t, shots, scene, inner, 1); got.Verdict != method.Doubtful {
+		t.Errorf("%s: %s", got.Verdict, got.Reason)
+	}
+}
+
+func TestWhatWalksByStaysWhole(t *testing.T) {
+	long(t)
+	scene, reflection := photo("city", size, 0.3).moving(0.015, 0), photo("astronaut", size, 0.08).moving(0.045, 2)
+	shots, first := series(5, scene, reflection), withObject(scene, photo("flowers", size, 0.8), 0)
+	shots[0] = shoot(0, 1, first, reflection)
+	expectGain(t, shots, first, nearObject, -1)
 }
 
 func TestLittleParallaxIsDoubtedAndDoesNoHarm(t *testing.T) {

@@ -146,6 +146,13 @@ const (
 	leastRecurrence          = 0.01
 )
 
+// matteShare is the part of a reflection's evidence from which an obstruction is preferred. Added light can mimic
+// thin wires, at the price of a false veil between them, while a matte explains under half as much of a real reflection.
+const matteShare = 2.0 / 3
+
+// mostUnseen is the share of the frame that an obstruction may hide in all shots, if a reflection explains them about as well.
+const mostUnseen = 0.15
+
 // compareLayers sets best to the explanation with the most evidence at the coarse size. It does so once.
 func (b *burst) compareLayers(ctx context.Context) error {
 	if b.alone == nil || b.compared || b.mixing > clearMixing {
@@ -156,11 +163,13 @@ func (b *burst) compareLayers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if hidden.evidence > faintEvidence && (hidden.evidence > reflected.evidence || reflected.transparency < 2*leastTransparency) {
+	if hidden.evidence > faintEvidence && (hidden.evidence > matteShare*reflected.evidence || reflected.transparency < 2*leastTransparency) {
 		if hidden, err = b.improveObstruction(ctx, hidden); err != nil {
 			return err
 		}
-		if hidden.evidence > leastObstructionEvidence {
+		// Under dense netting the matte would leave little of the scene, and added light does better.
+		b.netted = reflected.evidence > matteShare*hidden.evidence && b.unseen(hidden) > mostUnseen
+		if hidden.evidence > leastObstructionEvidence && !b.netted {
 			b.best = hidden
 			return nil
 		}
@@ -201,7 +210,8 @@ func (b *burst) refine(ctx context.Context) (err error) {
 			return err
 		}
 		if b.best = fitAlone(b.fine, h, everyShot); len(b.shots) > 2 {
-			b.transient = findTransient(b.fine.registered(h.scene.motion))
+			registered := b.fine.registered(h.scene.motion)
+			b.transient, b.unmatched = findTransient(registered), fitUnmatched(ctx, registered.unoccluded(h.scene.motion))
 		}
 	}
 	if err == nil {

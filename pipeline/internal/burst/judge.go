@@ -29,7 +29,7 @@ func (b *burst) judge() method.Finding {
 		return method.Refuse("No other shot shows the scene of the first.", "Keep the same subject in the frame, and move less between shots.")
 	case b.mixing > clearMixing:
 		return method.Refuse("The layers change in strength from shot to shot, and do not move against each other.", "Use the photo mode, as for a polariser.")
-	case b.best.links == nil && b.transient.share > leastTransient:
+	case b.best.links == nil && (b.unmatched != nil || b.transient.share > leastTransient):
 		return method.Doubt("No single motion was found for the reflection, so only the parts that most shots lack were removed.",
 			"Move less between shots, so that each shows mostly the same reflection.")
 	case b.best.links == nil:
@@ -42,6 +42,9 @@ func (b *burst) judge() method.Finding {
 	switch {
 	case b.best.links.slight():
 		return method.Doubt(fmt.Sprintf("The %s moved very little against the scene, so its broad shapes may remain.", front), adviceToMove)
+	case b.netted:
+		return method.Doubt("The front layer may be netting that is too dense to see round. It was removed as added light, which can leave a veil.",
+			"Move nearer to the netting, so that its gaps are larger in the frame.")
 	case len(b.shots) == 2:
 		return method.Doubt(fmt.Sprintf("Two shots cannot show what lies behind the parts of the %s that run along its motion.", front), adviceToMove)
 	case b.best.evidence < reliableEvidence:

@@ -3,6 +3,7 @@ package burst
 import (
 	"context"
 	"image"
+	"math"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -20,32 +21,37 @@ import (
 //
 // The scene is the weighted mean of I_k - W_k f₁, so only the reflection is unknown.
 type problem struct {
-	w, h     int
-	shots    []picture
-	usable   []raster.Plane // 0 where a shot is missing or clipped, or its reflection is out of frame
-	warps    []solve.Operator
-	parallax float64 // the typical distance between the reflection's places, in pixels
-	sparsity float32 // the weight of the prior on the reflection's light
-	scale    float32 // the pixels of the working size that one of these spans
+	w, h      int
+	shots     []picture
+	usable    []raster.Plane // 0 where a shot is missing or clipped, or its reflection is out of frame
+	warps     []solve.Operator
+	parallax  float64 // the typical distance between the reflection's places, in pixels
+	sparsity  float32 // the weight of the prior on the reflection's light
+	scale     float32 // the pixels of the working size that one of these spans
+	unmatched bool    // only the first shot shows the reflection
 
 	weights
 }
 
 // newProblem returns the equations of registered frames, reduced by k. Links take each pixel
-// to where the first shot shows the reflection that lies over it in another.
+// to where the first shot shows the reflection that lies over it in another. Without links, no other shot shows it.
 func newProblem(registered stack, links motion, k int, scale, sparsity float32) *problem {
 	n, size := len(registered), registered.size().Div(k)
-	p := &problem{w: size.X, h: size.Y, scale: scale * float32(k), sparsity: sparsity, shots: make([]picture, n), usable: make([]raster.Plane, n), warps: make([]solve.Operator, n)}
+	p := &problem{unmatched: links == nil, w: size.X, h: size.Y, scale: scale * float32(k), sparsity: sparsity, shots: make([]picture, n), usable: make([]raster.Plane, n), warps: make([]solve.Operator, n)}
 	par.For(n, func(i int) {
 		f := registered[i]
 		p.shots[i] = f.light.each(func(_ int, plane raster.Plane) raster.Plane { return plane.Reduce(k, nil) })
 		p.usable[i], p.warps[i] = ramp(f.unclipped.Reduce(k, nil), 0.8, 1), solve.Identity{}
-		if i > 0 {
+		if i > 0 && p.unmatched {
+			p.warps[i] = solve.Zero{}
+		} else if i > 0 {
 			warp, inside := solve.Warp(links[i-1].Reduced(k).Places(nil))
 			p.usable[i], p.warps[i] = mul(p.usable[i], inside), warp
 		}
 	})
-	p.parallax = stat.Mean(links.lengths(), nil) / float64(k)
+	if p.parallax = math.Inf(1); !p.unmatched {
+		p.parallax = stat.Mean(links.lengths(), nil) / float64(k)
+	}
 	return p
 }
 

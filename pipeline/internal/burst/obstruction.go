@@ -177,3 +177,8 @@ func glimpsed(visible []raster.Plane) raster.Plane {
 	vec.Log(sum.Pix, sum.Pix)
 	return ramp(sum, -4, -2)
 }
+
+// unseen returns the share of the frame that the obstruction e, of the coarse size, hides in every shot.
+func (b *burst) unseen(e *explanation) float64 {
+	return 1 - mean(glimpsed(e.visibility(b.coarse.registered(e.scene.motion))))
+}

@@ -100,7 +100,12 @@ var nearObject = image.Rect(100, 80, 150, 150)
 
 // withNearObject returns scene with an object that hides another part of it in each shot.
 func withNearObject(scene layer, shot int) layer {
-	seen, object := layer{reach: scene.reach, heading: scene.heading}, photo("sand", size, 0.7)
+	return withObject(scene, photo("sand", size, 0.7), shot)
+}
+
+// withObject is withNearObject for a piece of object.
+func withObject(scene, object layer, shot int) layer {
+	seen := layer{reach: scene.reach, heading: scene.heading}
 	for c, p := range scene.planes {
 		seen.planes = append(seen.planes, p.Clone())
 		for y := nearObject.Min.Y; y < nearObject.Max.Y; y++ {
@@ -123,6 +128,17 @@ func fence(size image.Point) layer {
 		matte.Pix[i] = float32(min(max(half-min(away(u, v), away(v, u)), 0), 1))
 	}
 	return layer{planes: []raster.Plane{matte.Blur(0.6, nil)}}
+}
+
+// netting returns the matte of close threads that are thinner than a pixel.
+func netting(size image.Point) layer {
+	matte := raster.NewPlane(size.X, size.Y)
+	for i := range matte.Pix {
+		x, y := float64(i%size.X), float64(i/size.X)
+		away := min(math.Abs(math.Remainder(0.8*x+0.6*y, 13)), math.Abs(math.Remainder(0.8*y-0.6*x, 13)))
+		matte.Pix[i] = float32(0.4 * math.Exp(-away*away))
+	}
+	return layer{planes: []raster.Plane{matte}}
 }
 
 // behind returns shots of scene through a matte of even light.

@@ -30,7 +30,35 @@ func findTransient(registered stack) transient {
 	// Misplaced parts of the scene also leave the first shot darker than the others, and added light does not.
 	darker := ramp(sub(greys[len(greys)/2], first), plain/2, 3*plain/2).Blur(0.03*float64(max(first.W, first.H)), nil)
 	removable := mul(ramp(kept.Blur(1.5, nil), 0.3, 0.05), ramp(darker, 0.06, 0.03))
+	removable = mul(removable, ramp(opaque(first, greys[(len(greys)-1)/2], removable, registered[0].unclipped.Reduce(2, nil)).Blur(1.5, nil), 0.3, 0.05))
 	return transient{2*mean(mul(added, removable)) - mean(added), doubled(removable, frame.W, frame.H)}
+}
+
+// opaque returns 1 on the patches where first differs from the agreed scene because something stands before it, such as a person
+// who walks by. Added light keeps the scene's edges unless it clips. A patch that is removable only in part stays whole too.
+func opaque(first, agreed, removable, unclipped raster.Plane) raster.Plane {
+	const faint, leastTransmission, leastRemovable = 0.004, 0.5, 0.6
+	const largestLamp = 0.01 // of the frame; its glare hides edges too
+	difference := abs(sub(first, agreed)).Blur(1.5, nil)
+	inner := mul(ramp(difference.Clone(), plain, 2*plain), ramp(unclipped.Blur(1, nil), 0.9, 1))
+	ax, ay := agreed.Gradient(nil)
+	fx, fy := first.Gradient(nil)
+	shared, own := mul(add(mul(ax, fx), mul(ay, fy)), inner), mul(add(mul(ax, ax), mul(ay, ay)), inner)
+	mask := raster.NewPlane(first.W, first.H)
+	for _, patch := range componentsAbove(difference, plain) {
+		// The transmission is shared over own, and 1 where the scene has no edges to tell.
+		area := float32(len(patch))
+		var through, edges, free = area * faint * faint, area * faint * faint, float32(0)
+		for _, i := range patch {
+			through, edges, free = through+shared.Pix[i], edges+own.Pix[i], free+removable.Pix[i]
+		}
+		if area > largestLamp*float32(len(mask.Pix)) && (through < leastTransmission*edges || free < leastRemovable*area) {
+			for _, i := range patch {
+				mask.Pix[i] = 1
+			}
+		}
+	}
+	return mask
 }
 
 // plain is the difference of encoded values that is no longer noise.

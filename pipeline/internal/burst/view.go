@@ -54,6 +54,8 @@ func (b *burst) views() []view {
 			}
 		} else if e.reflection != nil {
 			limitRemoval(v.reflection, scene, e.light)
+		} else if b.unmatched != nil {
+			v.reflection = b.unmatched
 		}
 		views[k] = v
 	})

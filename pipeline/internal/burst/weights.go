@@ -135,6 +135,9 @@ func (p *problem) reweight(reflection picture) {
 	// vignetting and a camera's tone mapping are. They do not average out, and would tilt the layers.
 	ofValues, ofEdges := p.typical(values), p.typical(edges)
 	whiteness := float32(math.Pow(min(float64(ofEdges/(3*ofValues)), 1), 1.3))
+	if p.unmatched {
+		whiteness /= 10 // the other shots' own reflections stay in their values, and less in their gradients
+	}
 	p.data = p.studentWeights(values, sigmas, nuValues*ofValues, whiteness)
 	p.share, p.edgeShare, p.edges = shares(p.data), shares(p.studentWeights(edges, sigmas, nuEdges*ofEdges, 1)), nil
 	for _, w := range edges {
@@ -142,7 +145,9 @@ func (p *problem) reweight(reflection picture) {
 	}
 	p.sceneTV = totalVariation(scene, lambdaSceneTV/p.scale, epsilon*p.scale)
 	p.reflectionTV = totalVariation(reflection, lambdaReflectionTV/p.scale, epsilon*p.scale/2)
-	fixOffset(reflection, scene)
+	if !p.unmatched { // else the other shots show the offset
+		fixOffset(reflection, scene)
+	}
 	p.sceneL1, p.reflectionL1 = asymmetricL1(scene, 0, lambdaNegativeScene), asymmetricL1(reflection, p.sparsity*(1.1-whiteness), lambdaNegativeReflection)
 	p.setPreconditioner()
 }

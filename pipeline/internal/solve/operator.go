@@ -25,6 +25,15 @@ func (Identity) Apply(dst, x []float32) { copy(dst, x) }
 // AddAdjoint implements Operator.
 func (Identity) AddAdjoint(dst, y []float32) { vec.Add(dst, dst, y) }
 
+// Zero is the Operator whose result is always zero.
+type Zero struct{}
+
+// Apply implements Operator.
+func (Zero) Apply(dst, _ []float32) { clear(dst) }
+
+// AddAdjoint implements Operator.
+func (Zero) AddAdjoint(_, _ []float32) {}
+
 // warp is bilinear interpolation as a sparse matrix.
 type warp struct {
 	width int

@@ -64,7 +64,7 @@ func TestAdjoints(t *testing.T) {
 	if got := vec.Sum(inside.Pix); got != (w-3)*(h-2) {
 		t.Errorf("%v pixels are inside", got)
 	}
-	for _, op := range []Operator{Identity{}, warp} {
+	for _, op := range []Operator{Identity{}, Zero{}, warp} {
 		ax, aty := make([]float32, w*h), make([]float32, w*h)
 		op.Apply(ax, x)
 		op.AddAdjoint(aty, y)
