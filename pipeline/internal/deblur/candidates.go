@@ -206,9 +206,18 @@ func (f *finder) considerMotion(ctx context.Context, m motion) {
 	}
 	// Where the spectra showed no streaks, paths that were fitted to them must be sure.
 	if f.enough(Evidence{Shake: shake}) && (f.streaks || shake > surePath*margins.Shake) &&
-		(!f.enough(f.best.evidence) || fit > t.fit(uniform(f.best.kernel))+lead) {
+		(!f.enough(f.best.evidence) || f.outdoes(ctx, t, fit-lead)) {
 		f.best = candidate{blur: blur{m.kernels()(0, 0), f.curveUnder(m)}, motion: &m, evidence: Evidence{Shake: shake}}
 	}
+}
+
+// outdoes tells whether fit is above that of the best free kernel, also when that may twist as a motion does.
+func (f *finder) outdoes(ctx context.Context, t trial, fit float64) bool {
+	if fit <= t.fit(uniform(f.best.kernel)) {
+		return false
+	}
+	twisting := f.twist(ctx, f.best.kernel)
+	return twisting == nil || fit > t.fit(twisting.kernels())
 }
 
 // kernels returns those of c.
