@@ -54,11 +54,12 @@ func (b *burst) views() []view {
 			}
 		} else if e.reflection != nil {
 			limitRemoval(v.reflection, scene, e.light)
-		} else if b.unmatched != nil {
-			v.reflection = b.unmatched
 		}
 		views[k] = v
 	})
+	if b.unmatched != nil {
+		views[0].reflection = b.unmatched
+	}
 	for _, result := range shadings {
 		b.shadingFit = b.shadingFit.And(result)
 	}
